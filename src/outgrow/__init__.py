@@ -1,0 +1,32 @@
+"""Better labels, a student model and an honest verdict from a weak teacher and a few true labels.
+
+The public names load on first use, so that the command line starts without a numerical library.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from outgrow.errors import OutgrowError as OutgrowError
+
+_HOMES = {
+    "OutgrowError": "errors",
+}
+_PACKAGES = ("report", "theory")
+
+__all__ = [*_HOMES]
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"outgrow.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"outgrow.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'outgrow' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, *_PACKAGES])
