@@ -1,0 +1,38 @@
+import errno
+
+import pytest
+
+from outgrow.errors import OutgrowError
+from outgrow.files.atomic import replacing
+
+
+@pytest.mark.parametrize(
+    ("fault", "seen"), [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(errno.ENOSPC, "full"), OutgrowError)]
+)
+def test_a_failed_write_leaves_the_earlier_file_and_no_draft(tmp_path, fault, seen):
+    path = tmp_path / "a.csv"
+    path.write_text("earlier")
+
+    def fail():
+        with replacing(path) as draft:
+            draft.write_text("half")
+            raise fault
+
+    with pytest.raises(seen):
+        fail()
+    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("a.csv", "earlier")]
+
+
+def test_a_link_and_private_permissions_survive(tmp_path):
+    real, link = tmp_path / "real", tmp_path / "link"
+    real.write_text("earlier")
+    real.chmod(0o640)
+    link.symlink_to(real)
+    with replacing(link) as draft:
+        draft.write_text("new")
+    assert (link.is_symlink(), real.read_text(), real.stat().st_mode & 0o777) == (True, "new", 0o640)
+
+
+def test_a_folder_is_not_replaced(tmp_path):
+    with pytest.raises(OutgrowError, match="folder"), replacing(tmp_path):
+        pass
