@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from outgrow.errors import OutgrowError as OutgrowError
+    from outgrow.student.kernel import KernelStudent as KernelStudent
 
 _HOMES = {
+    "KernelStudent": "student.kernel",
     "OutgrowError": "errors",
 }
 _PACKAGES = ("report", "theory")

@@ -1,0 +1,150 @@
+"""Where arrays live, and the few primitives that the array API lacks or that one library does faster."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, TypeAlias
+
+import array_api_compat as compat
+import numpy as np
+
+from outgrow.errors import OutgrowError
+
+Array: TypeAlias = Any
+"""An array of any library that follows the array API standard."""
+
+
+def namespace(x: Array) -> Any:
+    """The module of functions for `x`. NumPy follows the standard itself, and is quicker without a wrapper."""
+    return np if isinstance(x, np.ndarray) else compat.array_namespace(x)
+
+
+def is_sparse(x: object) -> bool:
+    """Whether `x` is a SciPy sparse matrix, without importing SciPy to find out."""
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(x)
+
+
+def to_host(x: Array) -> np.ndarray:
+    """`x` as a dense NumPy array."""
+    if compat.is_torch_array(x):
+        x = x.detach().cpu()
+        return (x.float() if x.is_floating_point() and x.element_size() < 4 else x).numpy()
+    return x.toarray() if is_sparse(x) else np.asarray(x)
+
+
+def like(x: Array, model: Array) -> Array:
+    """`x` in the library, on the device and in the precision of `model`."""
+    if isinstance(x, np.ndarray) and not isinstance(model, np.ndarray):
+        x = np.require(x, requirements=["C", "W"])  # torch takes neither read-only nor reversed memory
+    elif compat.is_torch_array(x):
+        x = x.detach() if compat.is_torch_array(model) else to_host(x)
+    elif is_sparse(x):
+        x = x.toarray()
+    return namespace(model).asarray(x, dtype=model.dtype, device=compat.device(model))
+
+
+def cast(x: Array, dtype: str) -> Array:
+    """`x` as "float32" or "float64", copied only if it changes."""
+    xp = namespace(x)
+    return xp.astype(x, getattr(xp, dtype), copy=False)
+
+
+@dataclass(frozen=True)
+class Backend:
+    """An array library, by module name, and one of its devices."""
+
+    module: str = "numpy"
+    device: Any = "cpu"
+
+    @classmethod
+    def choose(cls, x: object, device: str | None = None) -> Backend:
+        """The device asked for, else the one that holds `x`. Dask chunks and sparse rows are worked on in NumPy."""
+        if device not in (None, "cpu"):
+            return cls("array_api_compat.torch", _torch_device(str(device)))
+        native = compat.is_array_api_obj(x) and not compat.is_dask_array(x) and not compat.is_numpy_array(x)
+        return cls(namespace(x).__name__, compat.device(x)) if native and device is None else cls()
+
+    def put(self, x: Array, dtype: str = "float64") -> Array:
+        """`x` on this back end."""
+        xp = import_module(self.module)
+        return like(x, xp.empty(0, dtype=getattr(xp, dtype), device=self.device))
+
+
+def _torch_device(name: str) -> Any:
+    try:
+        import torch
+    except ImportError:
+        raise OutgrowError(f"Device {name!r} needs torch. Install outgrow's `gpu` extra, or use the CPU.") from None
+    try:
+        return torch.empty(0, dtype=torch.float64, device=name).device
+    except (RuntimeError, AssertionError, TypeError) as error:
+        raise OutgrowError(
+            f"torch cannot use device {name!r} ({error}). Leave the device out to use the CPU."
+        ) from None
+
+
+def exp_in_place(x: Array) -> Array:
+    """exp(x), in the memory of `x` where the library allows it."""
+    if isinstance(x, np.ndarray):
+        return np.exp(x, out=x)
+    return x.exp_() if compat.is_torch_array(x) else namespace(x).exp(x)
+
+
+def at_least(x: Array, floor: float) -> Array:
+    """max(x, floor), in the memory of `x` where the library allows it."""
+    if isinstance(x, np.ndarray):
+        return np.maximum(x, floor, out=x)
+    return x.clamp_min_(floor) if compat.is_torch_array(x) else namespace(x).clip(x, min=floor)
+
+
+def kth_smallest(x: Array, k: int) -> Array:
+    """Each row's k-th smallest entry, counted from 0, as a column."""
+    if isinstance(x, np.ndarray):
+        return np.partition(x, k, axis=1)[:, k : k + 1].copy()
+    if compat.is_torch_array(x):
+        return x.kthvalue(k + 1, dim=1, keepdim=True).values
+    return namespace(x).sort(x, axis=1)[:, k : k + 1]
+
+
+def manhattan(a: Array, b: Array) -> Array:
+    """The L1 distance between each row of `a` and each row of `b`."""
+    if compat.is_torch_array(a):
+        return sys.modules["torch"].cdist(a, b, p=1)
+    from scipy.spatial.distance import cdist
+
+    return like(cdist(to_host(a), to_host(b), "cityblock"), a)
+
+
+def cholesky(matrix: Array) -> Array | None:
+    """The lower factor, or None if `matrix` is not positive definite."""
+    try:
+        return namespace(matrix).linalg.cholesky(matrix)
+    except (np.linalg.LinAlgError, RuntimeError):  # torch's error is a RuntimeError
+        return None
+
+
+def solve_lower(lower: Array, b: Array, *, transposed: bool = False) -> Array:
+    """lower^-1 b, or lower^-T b."""
+    if isinstance(lower, np.ndarray):
+        from scipy.linalg import solve_triangular
+
+        return solve_triangular(lower, b, lower=True, trans=int(transposed), check_finite=False)
+    matrix = lower.T if transposed else lower
+    if compat.is_torch_array(lower):
+        return sys.modules["torch"].linalg.solve_triangular(matrix, b, upper=transposed)
+    return namespace(lower).linalg.solve(matrix, b)
+
+
+def eigh(matrix: Array) -> tuple[Array, Array]:
+    """Eigenvalues, largest first, and their eigenvectors as columns."""
+    xp = namespace(matrix)
+    if xp is np:
+        import scipy.linalg  # NumPy would decompose float32 in float64, at nearly twice the time
+
+        values, vectors = scipy.linalg.eigh(matrix, driver="evd", check_finite=False)
+        return values[::-1].copy(), vectors[:, ::-1].copy(order="F")
+    values, vectors = xp.linalg.eigh(matrix)
+    order = xp.argsort(values, descending=True)  # the standard leaves the order open
+    return xp.take(values, order), xp.take(vectors, order, axis=1)

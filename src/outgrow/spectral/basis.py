@@ -1,0 +1,190 @@
+"""A kernel's functions over its landmarks, arranged so that their Gram matrix can be summed cheaply and safely.
+
+Summing the raw kernel block's Gram matrix and whitening afterwards is three times less work than whitening each
+block, but it squares the condition number. The middle way is to whiten only a head of the landmarks and take their
+span out of the others: that removes the large eigenvalues for a small product. `make_basis` measures the conditioning
+and takes the cheapest head and precision that are safe.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from outgrow.errors import OutgrowError
+from outgrow.spectral.backend import Array, Backend, cast, cholesky, like, namespace, solve_lower, to_host
+from outgrow.spectral.chunks import slices
+from outgrow.spectral.kernels import Custom, FeatureKernel, Kernel, Linear, Polynomial
+
+SMALL_JOB = 2e9
+"""Below this many operations (rows x landmarks^2), saving arithmetic is not worth any rounding."""
+TOLERANCE = 0.02
+"""The most that rounding may disturb the smallest eigenvalue, relatively. Lower is safer, and is slower more often."""
+PLANS = (("float32", 0), ("float32", 1 / 8), ("float64", 0), ("float64", 1 / 8), ("float64", 1 / 3))
+"""Precision, and the share of landmarks in the head, cheapest first. If none is safe, all are whitened in float64."""
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """f(x) = kernel.block(x - origin, landmarks) @ coefficients + intercept: a fitted student, on the host."""
+
+    kernel: Kernel
+    origin: np.ndarray
+    landmarks: np.ndarray
+    coefficients: np.ndarray
+    intercept: np.ndarray
+    dtype: str
+
+    def __call__(self, x: Array, backend: Backend = Backend()) -> Array:  # noqa: B008
+        landmarks, weights = backend.put(self.landmarks, self.dtype), backend.put(self.coefficients, self.dtype)
+        parts = [
+            self.kernel.block(_moved(x[rows, :], self.origin, landmarks), landmarks) @ weights
+            for rows in slices(x.shape[0], max(weights.shape[0], x.shape[1]), landmarks)
+        ]
+        return cast(namespace(weights).concat(parts), "float64") + backend.put(self.intercept)
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Features F(x) = (kernel.block(x) - shift) T, where the function F(x) w has the kernel norm |factor' w|.
+
+    T whitens the first h columns (`whiten`, h x h) and subtracts their span from the others (`deflate`).
+    A feature kernel has no T and no factor: its prior variances give the norm.
+    """
+
+    kernel: Kernel
+    origin: np.ndarray
+    landmarks: Array
+    dtype: str
+    shift: Array
+    whiten: Array | None = None
+    deflate: Array | None = None
+    factor: Array | None = None
+    well_conditioned: bool = False
+
+    @property
+    def width(self) -> int:
+        return int(self.shift.shape[0])
+
+    def features(self, x: Array) -> Array:
+        """F(x), of shape (rows, width)."""
+        block = self.kernel.block(_moved(x, self.origin, self.landmarks), self.landmarks)
+        block -= self.shift
+        return self._transformed(block)
+
+    def offset(self) -> Array:
+        """shift T: what F(x) lacks of the uncentred features."""
+        return cast(self._transformed(self.shift[None, :] * 1.0)[0, :], "float64")
+
+    def expansion(self, weights: Array, intercept: Array) -> Expansion:
+        """The function F(x) weights + intercept, with T and the shift folded in."""
+        weights = cast(weights, "float64")
+        if self.whiten is not None:
+            h = self.whiten.shape[0]
+            head = weights[:h, :]
+            if self.deflate is not None:
+                head = head - like(self.deflate, weights) @ weights[h:, :]
+            head = like(self.whiten, weights) @ head
+            weights = head if self.deflate is None else namespace(head).concat([head, weights[h:, :]])
+        intercept = like(intercept, weights) - like(self.shift, weights) @ weights
+        landmarks = to_host(self.landmarks)
+        return Expansion(self.kernel, self.origin, landmarks, to_host(weights), to_host(intercept), self.dtype)
+
+    def _transformed(self, block: Array) -> Array:
+        if self.whiten is None:
+            return block
+        if self.deflate is None:
+            return block @ self.whiten
+        h = self.whiten.shape[0]
+        head = block[:, :h] @ self.whiten
+        block[:, h:] -= head @ self.deflate
+        block[:, :h] = head
+        return block
+
+
+def make_basis(kernel: Kernel, landmarks: np.ndarray, rows: int, backend: Backend, *, precision: str = "auto") -> Basis:
+    """The basis for a fit on `rows` rows. `precision="float64"` takes no short cut."""
+    if isinstance(kernel, Linear) and landmarks.shape[1] > max(2 * landmarks.shape[0], 2048):
+        kernel = Polynomial(1.0, degree=1, coef0=0.0)  # the same kernel; its landmarks are fewer than its features
+    origin = landmarks.mean(axis=0) if kernel.stationary else np.zeros(landmarks.shape[1])
+    points = backend.put(landmarks - origin)
+    xp = namespace(points)
+    if isinstance(kernel, FeatureKernel):
+        shift = xp.mean(kernel.block(points, points), axis=0)
+        return Basis(kernel, origin, points if kernel.uses_landmarks else points[:1, :], "float64", shift)
+
+    matrix = kernel(points, points)
+    factor = _factor(matrix, check_symmetry=isinstance(kernel, Custom))
+    dtype, share = "float64", 1.0
+    if precision == "auto" and rows > len(landmarks) and rows * len(landmarks) ** 2 > SMALL_JOB:
+        keep = _independent(factor)
+        if len(keep) < len(landmarks):
+            index = xp.asarray(keep, device=points.device)
+            points, matrix = xp.take(points, index, axis=0), xp.take(xp.take(matrix, index, axis=0), index, axis=1)
+            factor = _factor(matrix)
+        dtype, share = next((plan for plan in PLANS if _rounding(matrix, factor, *plan) < TOLERANCE), (dtype, share))
+
+    count = points.shape[0]
+    h = int(share * count)
+    points, shift = cast(points, dtype), cast(xp.mean(matrix, axis=0), dtype)
+    if h == 0:
+        return Basis(kernel, origin, points, dtype, shift, factor=factor, well_conditioned=dtype == "float32")
+    identity = xp.eye(count, dtype=factor.dtype, device=factor.device)
+    whiten = cast(solve_lower(factor[:h, :h], identity[:h, :h]).T, dtype)
+    if h == count:
+        return Basis(kernel, origin, points, dtype, shift, whiten)
+    identity[h:, h:] = factor[h:, h:]
+    return Basis(kernel, origin, points, dtype, shift, whiten, cast(factor[h:, :h].T * 1.0, dtype), identity)
+
+
+def _moved(x: Array, origin: np.ndarray, model: Array) -> Array:
+    """x - origin, like `model`. The difference is taken before any precision is given up."""
+    if str(x.dtype).endswith("float32") and str(model.dtype).endswith("float32"):
+        coarse = origin.astype(np.float32)
+        return like(x, model) - like(coarse, model) - like(origin - coarse, model)
+    wide = cast(model[:1, :], "float64")
+    return like(like(x, wide) - like(origin, wide), model)
+
+
+def _factor(matrix: Array, *, check_symmetry: bool = False) -> Array:
+    """The Cholesky factor of the landmarks' kernel matrix, with the least jitter that covers its rounding."""
+    xp = namespace(matrix)
+    size = float(xp.sum(xp.abs(xp.linalg.diagonal(matrix)))) or 1.0
+    if not np.isfinite(size):
+        raise OutgrowError("The kernel overflows on these features. Scale them down, or lower gamma.")
+    if not check_symmetry or float(xp.max(xp.abs(matrix - matrix.T))) <= 1e-5 * size / matrix.shape[0]:
+        identity = xp.eye(matrix.shape[0], dtype=matrix.dtype, device=matrix.device)
+        for jitter in (1e-15, 1e-13, 1e-10, 1e-7):
+            if (factor := cholesky(matrix + jitter * size * identity)) is not None:
+                return factor
+    raise OutgrowError(
+        "The kernel is not positive semi-definite: its matrix on the landmarks is not symmetric, or has a clearly "
+        "negative eigenvalue. Use a function that is an inner product of features."
+    )
+
+
+def _pivots(factor: Array) -> np.ndarray:
+    """Each landmark's kernel variance given those before it."""
+    return to_host(namespace(factor).linalg.diagonal(factor)) ** 2
+
+
+def _independent(factor: Array) -> np.ndarray:
+    """The landmarks that are not near-copies of earlier ones. A copy adds nothing but ill-conditioning."""
+    pivots = _pivots(factor)
+    return np.flatnonzero(pivots > 0.03 * np.median(pivots[len(pivots) // 2 :]))
+
+
+def _rounding(matrix: Array, factor: Array, dtype: str, share: float) -> float:
+    """Roughly how much a plan's rounding disturbs the smallest eigenvalue, relatively.
+
+    With M landmarks and late pivots p, that eigenvalue is about p / M. Rounding the sums of features of variance g
+    adds eps sqrt(M) g / p to it, and rounding kernel values of size k adds (eps k)^2 M / p.
+    """
+    xp = namespace(matrix)
+    count, h = matrix.shape[0], int(share * matrix.shape[0])
+    pivots = _pivots(factor)
+    late = 1 / np.mean(1 / pivots[-max(1, count // 4) :])
+    probe = factor[-64:, h:] @ factor[h:, h:].T if h else matrix[-64:, :] - xp.mean(matrix, axis=0)
+    eps = float(np.finfo(dtype).eps)
+    return eps * count**1.5 * float(xp.mean(probe * probe)) / late**2 + (eps * count * pivots[0] / late) ** 2

@@ -1,0 +1,111 @@
+"""Modes: the kernel's eigenfunctions on the training rows, and the teacher's coefficient on each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from outgrow.spectral.backend import Array, cast, eigh, like, namespace, solve_lower, to_host
+from outgrow.spectral.basis import Basis, Expansion
+from outgrow.spectral.kernels import FeatureKernel
+from outgrow.spectral.moments import Moments
+
+RANK_TOLERANCE = {"float64": 1e-13, "float32": 1e-8}
+"""Eigenvalues below this share of the largest are rounding, by the precision of the sums."""
+GRADED = 1e8
+"""Feature variances that span more than this would lose real modes below the rank tolerance."""
+
+
+@dataclass(frozen=True)
+class Modes:
+    """phi(x) = (basis.features(x) - centre) @ vectors: orthonormal over the weighted rows, largest eigenvalue first.
+
+    `values` (r,) are the eigenvalues, `signal` (r, outputs) is the mean of phi times the teacher, `mean` is the
+    teacher's mean (0 with no intercept), and `variance` its mean square about that. These four are on the host.
+    """
+
+    basis: Basis
+    centre: Array
+    vectors: Array
+    values: np.ndarray
+    signal: np.ndarray
+    mean: np.ndarray
+    variance: np.ndarray
+    weight: float
+    intercept: bool
+
+    def __call__(self, x: Array) -> Array:
+        """phi(x), of shape (rows, r)."""
+        return self.project(self.basis.features(x))
+
+    def project(self, features: Array) -> Array:
+        """phi from features that are already at hand."""
+        return (features - like(self.centre, features)) @ like(self.vectors, features)
+
+    def expansion(self, coefficients: np.ndarray, intercept: np.ndarray) -> Expansion:
+        """The function phi(x) @ coefficients + intercept, for the leading len(coefficients) modes."""
+        vectors = self.vectors[:, : len(coefficients)]
+        weights = cast(vectors @ like(coefficients, vectors), "float64")
+        return self.basis.expansion(weights, like(intercept, weights) - self.centre @ weights)
+
+
+def decompose(basis: Basis, moments: Moments, *, intercept: bool = True) -> Modes:
+    """Solve G v = lambda A v, for the features' covariance G and the matrix A of the kernel's norm."""
+    xp = namespace(moments.gram)
+    mean, target_mean = moments.features / moments.weight, moments.targets / moments.weight
+    offset = basis.offset()
+    gram = moments.gram / moments.weight
+    gram -= mean[:, None] * mean
+    cross = moments.cross / moments.weight - mean[:, None] * target_mean
+    centre = mean
+    if not intercept:
+        whole = mean + offset
+        gram += whole[:, None] * whole
+        cross += whole[:, None] * target_mean
+        centre, target_mean = -offset, xp.zeros_like(target_mean)
+
+    power = 1
+    if isinstance(basis.kernel, FeatureKernel):
+        values, vectors = _feature_modes(gram, xp.sqrt(basis.kernel.variances(mean + offset)))
+        power = basis.kernel.power
+    elif basis.factor is None:
+        values, vectors = _leading(gram, RANK_TOLERANCE[basis.dtype])
+    else:
+        dtype = "float32" if basis.well_conditioned and intercept and xp is np else "float64"
+        factor = cast(basis.factor, dtype)
+        whitened = solve_lower(factor, solve_lower(factor, cast(gram, dtype)).T)
+        values, vectors = _leading(whitened, RANK_TOLERANCE[basis.dtype])
+        vectors = solve_lower(factor, vectors, transposed=True)
+
+    signal = to_host(like(cross, vectors).T @ vectors).T.astype(np.float64)
+    variance = to_host(moments.squares / moments.weight - target_mean * target_mean)
+    values = to_host(values).astype(np.float64) ** power
+    return Modes(basis, centre, vectors, values, signal, to_host(target_mean), variance, moments.weight, intercept)
+
+
+def _leading(matrix: Array, tolerance: float) -> tuple[Array, Array]:
+    """The eigenvalues above rounding, and their eigenvectors divided by their roots."""
+    values, vectors = eigh(matrix)
+    host = to_host(values)
+    rank = int(np.sum(host > max(tolerance * host[0], -2 * host[-1], 1e-300)))  # a negative one shows the rounding
+    return values[:rank], vectors[:, :rank] / namespace(values).sqrt(values[:rank])
+
+
+def _feature_modes(gram: Array, root: Array) -> tuple[Array, Array]:
+    """Modes of features whose prior standard deviations are `root`."""
+    xp = namespace(gram)
+    tolerance = RANK_TOLERANCE["float64"]
+    scaled = gram * root * root[:, None]
+    spread = to_host(xp.linalg.diagonal(scaled))
+    if not (spread > 0).any() or spread.max() < GRADED * spread[spread > 0].min():
+        values, vectors = _leading(scaled, tolerance)
+        return values, vectors * root[:, None]
+    # Find the rank on the correlations, then the eigenvalues by a singular value decomposition, which squares nothing.
+    deviation = like(np.sqrt(np.where(spread > 0, spread, np.inf)), gram)
+    values, inverse = _leading(scaled / deviation / deviation[:, None], tolerance)
+    half = inverse * values * like(np.sqrt(np.maximum(spread, 0)), gram)[:, None]
+    left, singular, right = xp.linalg.svd(half, full_matrices=False)
+    full_rank = values.shape[0] == np.count_nonzero(spread > 0)
+    vectors = (inverse / deviation[:, None]) @ right.T if full_rank else left / singular
+    return singular * singular, vectors * root[:, None]

@@ -1,0 +1,1 @@
+"""The estimators, the weak stage and the gold stage."""
