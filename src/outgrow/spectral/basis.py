@@ -117,13 +117,14 @@ def make_basis(kernel: Kernel, landmarks: np.ndarray, rows: int, backend: Backen
     matrix = kernel(points, points)
     factor = _factor(matrix, check_symmetry=isinstance(kernel, Custom))
     dtype, share = "float64", 1.0
-    if precision == "auto" and rows > len(landmarks) and rows * len(landmarks) ** 2 > SMALL_JOB:
+    if rows > len(landmarks) and rows * len(landmarks) ** 2 > SMALL_JOB:
         keep = _independent(factor)
         if len(keep) < len(landmarks):
             index = xp.asarray(keep, device=points.device)
             points, matrix = xp.take(points, index, axis=0), xp.take(xp.take(matrix, index, axis=0), index, axis=1)
             factor = _factor(matrix)
-        dtype, share = next((plan for plan in PLANS if _rounding(matrix, factor, *plan) < TOLERANCE), (dtype, share))
+        if precision == "auto":
+            dtype, share = next((p for p in PLANS if _rounding(matrix, factor, *p) < TOLERANCE), (dtype, share))
 
     count = points.shape[0]
     h = int(share * count)
@@ -172,7 +173,7 @@ def _pivots(factor: Array) -> np.ndarray:
 def _independent(factor: Array) -> np.ndarray:
     """The landmarks that are not near-copies of earlier ones. A copy adds nothing but ill-conditioning."""
     pivots = _pivots(factor)
-    return np.flatnonzero(pivots > 0.03 * np.median(pivots[len(pivots) // 2 :]))
+    return np.flatnonzero(pivots > 0.01 * np.median(pivots[len(pivots) // 2 :]))
 
 
 def _rounding(matrix: Array, factor: Array, dtype: str, share: float) -> float:
