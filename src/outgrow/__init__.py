@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from outgrow.errors import OutgrowError as OutgrowError
+    from outgrow.features.answers import Confident as Confident
     from outgrow.student.kernel import KernelStudent as KernelStudent
 
 _HOMES = {
+    "Confident": "features.answers",
     "KernelStudent": "student.kernel",
     "OutgrowError": "errors",
 }

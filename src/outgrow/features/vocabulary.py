@@ -1,0 +1,204 @@
+"""Which classes there are, when the user has not listed them: all that gold or a teacher uses."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from outgrow import limits
+from outgrow.errors import OutgrowError
+from outgrow.features.cells import Cells, Value, plain_values, quote, quote_some
+from outgrow.features.matching import Matcher
+from outgrow.features.spelling import BLANKS, before_reason, doubts, is_sentence, key, refuses, undress, unwrap
+
+# An answer given this often is a habit, not an accident. Lower lets stray sentences in; higher loses long names.
+_HABIT = 3
+# A typo is this many times rarer than its class. Lower merges real neighbours; higher keeps typos as classes.
+_TYPO_ODDS = 30
+# Columns that are mostly different from row to row are named as a mistake from this many rows on.
+_ENOUGH_ROWS = 20
+# Fractions pass as classes (half stars) up to this many.
+_MOST_FRACTIONS = 20
+_REGIONS = {"emea", "apac", "latam", "eu"}
+
+Spellings = dict[str, Counter[Value]]  # by key: how often each spelling was used
+
+
+def spellings(columns: Sequence[Cells]) -> Spellings:
+    """Every value in these columns, gathered by key. Blanks are left out."""
+    totals: Counter[Value] = Counter()
+    for cells in columns:
+        totals.update(dict(zip(cells.values, cells.counts, strict=True)))
+    found: Spellings = defaultdict(Counter)
+    for value, count in totals.items():
+        found[key(value)][value] = count
+    return {name: used for name, used in found.items() if name not in BLANKS}
+
+
+def check_not_continuous(cells: Cells) -> None:
+    """Refuse measurements, before any work is spent on each of their values."""
+    if cells.pool.dtype.kind == "f":
+        numbers = cells.pool[~cells.blank]
+        if np.isinf(numbers).any():
+            row = int((np.isinf(cells.pool) & ~cells.blank).argmax())
+            raise OutgrowError(f"Row {row} of {cells.where} is infinity, which is not a class. Correct or blank it.")
+        fractions = numbers[numbers != np.rint(numbers)]
+        rows, distinct, fractional = len(numbers), len(np.unique(fractions)), len(fractions)
+    elif cells.numeric:
+        return
+    else:
+        sample = zip(cells.values[: limits.CLASSES.most], cells.counts, strict=False)
+        counts = {value: count for value, count in sample if re.fullmatch(r"\s*-?\d*[.,]\d*[1-9]\d*\s*", str(value))}
+        rows, distinct, fractional = sum(cells.counts[: limits.CLASSES.most]), len(counts), sum(counts.values())
+        if 2 * fractional < rows or distinct <= _MOST_FRACTIONS or 2 * distinct < fractional:
+            return  # codes such as 250.01
+    if distinct > _MOST_FRACTIONS or _HABIT * distinct > rows:
+        raise OutgrowError(
+            f"Unknown label type: {cells.where} is continuous, with {distinct:,} different fractions. For numbers "
+            "use StudentRegressor (--task regression). For a probability p, pass one column a class: 1 - p and p. "
+            "If these are classes, list them in `classes`."
+        )
+
+
+def discover(teachers: Sequence[Cells], sure: Spellings) -> Spellings:
+    """The classes that the teachers use. Those in `sure` (gold's) are classes whatever they look like."""
+    said: Spellings = defaultdict(Counter)
+    prose: Spellings = defaultdict(Counter)
+    for name, used in spellings(teachers).items():
+        for value, count in used.items():
+            inner = unwrap(value) if isinstance(value, str) and name not in sure else value
+            core = name if inner == value else key(inner)
+            if core in sure or not isinstance(inner, str):
+                said[core][inner] += count
+            elif core not in BLANKS and not refuses(inner):
+                wordy = is_sentence(inner) or before_reason(inner) != inner or (inner != value and doubts(inner))
+                (prose if wordy else said)[core][inner if inner == value else undress(inner)] += count
+    limits.CLASSES.check(len(said), "the teachers' answers")
+
+    found = _without_slips(said, sure)
+    _add_prose(found, prose, sure)
+    if len(teachers) > 1 and "-1" in found and "-1" not in sure:
+        others = (found.keys() | sure.keys()) - {"-1"}
+        if len(others) > 1 and not any(name.startswith("-") for name in others):
+            del found["-1"]  # how labelling functions abstain
+    return found
+
+
+def _without_slips(said: Spellings, sure: Spellings) -> Spellings:
+    """Drop rare typos, and rare answers that only deny a class or waver between two."""
+    found: Spellings = {}
+    names = list(sure)
+    matcher = Matcher(names)
+    for name, used in sorted(said.items(), key=lambda item: (-item[1].total(), item[0])):
+        if name not in sure:
+            meant = matcher.typo(name)
+            if meant >= 0 and used.total() * _TYPO_ODDS <= said.get(names[meant], Counter()).total():
+                continue
+            parts = [part for part in re.split(r"^not |^neither | nor | or |/", name) if part]
+            wavers = parts and parts != [name] and all(matcher.exact(part) >= 0 for part in parts)
+            if wavers and len(names) > 1 and used.total() < _HABIT:
+                continue
+            names.append(name)
+            matcher.add(name)
+        found[name] = used
+    return found
+
+
+def _add_prose(found: Spellings, prose: Spellings, sure: Spellings) -> None:
+    """Long answers give a class if they recur, whole or before a reason, and do not state another class."""
+    matcher = Matcher([*sure, *(found.keys() - sure.keys())])
+    short = sum(used.total() for used in found.values())
+    heads: Spellings = defaultdict(Counter)
+    unread = {name: used for name, used in prose.items() if matcher.stated(str(commonest(used))) < 0}
+    long_names = sum(used.total() for used in unread.values() if used.total() >= _HABIT) > short
+    for name, used in unread.items():
+        text = str(commonest(used))
+        head = before_reason(text)
+        if used.total() >= _HABIT and (long_names or not text.rstrip().endswith((".", "!", "?"))):
+            found[name] = used
+        elif head != text and not is_sentence(head) and not doubts(head.lower().removeprefix("no")):
+            heads[key(head)][undress(head)] += used.total()
+        elif long_names and not text.rstrip().endswith((".", "!", "?")):
+            found[name] = used
+    found.update({name: used for name, used in heads.items() if used.total() >= _HABIT and name not in found})
+
+
+def check_not_free_text(cells: Cells) -> None:
+    """Refuse text or identifiers: a column in which most rows say something that no other row says."""
+    rows = sum(cells.counts)
+    if rows < _ENOUGH_ROWS or (2 * len(cells.values) <= rows and len(cells.values) <= limits.CLASSES.most):
+        return
+    sample = np.linspace(0, len(cells.values) - 1, min(len(cells.values), 1_000)).astype(int)
+    values = [cells.values[place] for place in sample]
+    cores = [key(before_reason(unwrap(value)) if isinstance(value, str) else value) for value in values]
+    if 2 * len(set(cores)) <= len(cores):
+        return  # a few classes, each with reasons of its own
+    lone = cells.counts.count(1)
+    wordy = 2 * sum(len(core.split()) > 3 for core in cores) > len(cores)
+    if (wordy and 2 * lone > rows) or (rows >= 5 * _ENOUGH_ROWS and lone > 0.9 * rows):
+        raise OutgrowError(
+            f"Unknown label type: {cells.where} has {len(cells.values):,} different values in {rows:,} rows, such as "
+            f"{quote(values[0])}: free text, identifiers or continuous numbers. Pass the column of labels, use "
+            "StudentRegressor (--task regression) for numbers, or list the classes in `classes`."
+        )
+
+
+def check_blanks(teachers: Sequence[Cells], gold: Sequence[Cells], names: set[str]) -> None:
+    """Ask where a blank could be a class, or a class could be a blank."""
+    codes = [name for name in names if len(name) == 2 and name.isalpha() and name not in ("no", "ok")]
+    if 2 * len(codes) > len(names) or names & _REGIONS:
+        for cells in (*teachers, *gold):
+            places = [place for place, value in enumerate(cells.values) if str(value).strip() in ("NA", "Na", "na")]
+            filler = cells in gold and 2 * sum(cells.counts[place] for place in places) > len(cells)
+            if places and not filler:
+                raise OutgrowError(
+                    f"{cells.first(places)}. Beside {quote_some(sorted(names), 3)}, is that a class or a blank? "
+                    "List the classes in `classes` (--classes): with it if it is one, without it if it is a blank."
+                )
+    for cells in gold:
+        for name in ("-1", "none", "?", "-"):
+            count = sum(n for value, n in zip(cells.values, cells.counts, strict=True) if key(value) == name)
+            if 2 * count > len(cells) >= _ENOUGH_ROWS and name not in spellings(teachers) and teachers:
+                raise OutgrowError(
+                    f"{count:,} of {len(cells):,} rows of {cells.where} are {quote(name)}, which no teacher says. If "
+                    "that means unlabelled, leave those rows blank (None or NaN). If not, list it in `classes`."
+                )
+
+
+def commonest(used: Counter[Value]) -> Value:
+    """The most used spelling; among equals the barest, whatever the order of rows."""
+    return min(used, key=lambda value: (-used[value], len(str(value)), str(value)))
+
+
+def typed(sources: Sequence[Spellings], dtypes: Sequence[np.dtype]) -> np.ndarray:
+    """The sorted classes in the user's type. Earlier sources and types are preferred.
+
+    Floats come last, since a column of integers or booleans turns into floats as soon as it has a blank.
+    """
+    chosen: dict[str, Value] = {}
+    for source in sources:
+        for name, used in source.items():
+            value = commonest(used)
+            padded = re.fullmatch(r"-?\d+\.0+", str(chosen.get(name, "")))
+            if name not in chosen or padded or (isinstance(value, str) and not isinstance(chosen[name], str)):
+                chosen[name] = value.strip() if isinstance(value, str) else value
+
+    lead = next((dtype for dtype in dtypes if dtype.kind != "f"), dtypes[0])
+    numeric = all(re.fullmatch(r"-?(?:0|[1-9]\d*)(?:\.\d*[1-9])?(?:e-\d+)?", name) for name in chosen)
+    if lead.kind in "OU" or not numeric:
+        as_text = (name if isinstance(value, float) else str(value) for name, value in chosen.items())
+        return np.array(sorted(as_text), str if any(dtype.kind == "U" for dtype in dtypes) else object)
+    numbers = np.array(sorted(int(name) if name.lstrip("-").isdigit() else float(name) for name in chosen))
+    own = [dtype for dtype in dtypes if dtype.kind == lead.kind or {dtype.kind, lead.kind} == {"i", "u"}][-1]
+    narrowed = numbers.astype(own)  # the teacher's width, unless a class of gold's does not fit in it
+    return (
+        narrowed if [key(value) for value in plain_values(narrowed)] == [key(v) for v in numbers.tolist()] else numbers
+    )
+
+
+def has_values(cells: Cells) -> bool:
+    """Whether a column has anything but blanks: one that has not says nothing about the user's type."""
+    return any(key(value) not in BLANKS for value in cells.values)
