@@ -1,0 +1,35 @@
+"""What the gold says about a fitted model: verdicts, corpus figures, the teacher's faults, and rows to label next."""
+
+from outgrow.evidence.assessment import Assessment, assess, compare
+from outgrow.evidence.corpus import Estimate
+from outgrow.evidence.diagnosis import Confusion, Recall, Reliability
+from outgrow.evidence.margin import Margin
+from outgrow.evidence.randomness import GoldCheck, check_gold
+from outgrow.evidence.sample import Output, Sample
+from outgrow.evidence.slices import Slice
+from outgrow.evidence.suggestion import Suggestion, doubt, suggest
+from outgrow.evidence.teachers import Baseline, baseline, vote
+from outgrow.evidence.verdict import Verdict
+
+__all__ = [
+    "Assessment",
+    "Baseline",
+    "Confusion",
+    "Estimate",
+    "GoldCheck",
+    "Margin",
+    "Output",
+    "Recall",
+    "Reliability",
+    "Sample",
+    "Slice",
+    "Suggestion",
+    "Verdict",
+    "assess",
+    "baseline",
+    "check_gold",
+    "compare",
+    "doubt",
+    "suggest",
+    "vote",
+]

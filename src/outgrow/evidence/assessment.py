@@ -1,0 +1,127 @@
+"""Everything that the gold says about a fitted model, in one result."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from outgrow.evidence.corpus import Estimate, corpus, counted
+from outgrow.evidence.diagnosis import Confusion, Recall, Reliability, confusions, recalls, reliabilities
+from outgrow.evidence.gain import Contest
+from outgrow.evidence.randomness import GoldCheck, check_gold
+from outgrow.evidence.record import Record
+from outgrow.evidence.sample import Output, Sample, decide
+from outgrow.evidence.slices import Slice, slices
+from outgrow.evidence.teachers import Baseline, contenders, recalibrated, vote
+from outgrow.evidence.verdict import Verdict, judge
+
+SUBJECTS = ("labels", "student")
+FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Assessment(Record):
+    """The verdicts, and the figures that explain them. Classes appear as codes, rows as positions.
+
+    check_reason  why the gold is not random, or how it was reweighted; empty if it passed as it is
+    corpus        each class's share of all rows, or their mean
+    unchecked     classes with no random gold
+    suspect_rows  gold so far from both teacher and labels that it may be mistyped
+    """
+
+    verdicts: dict[str, Verdict]
+    check_reason: str
+    corpus: tuple[Estimate, ...]
+    teachers: tuple[Reliability, ...]
+    recall: tuple[Recall, ...] = ()
+    unchecked: tuple[int, ...] = ()
+    confusion: tuple[Confusion, ...] = ()
+    slices: tuple[Slice, ...] = ()
+    suspect_rows: tuple[int, ...] = ()
+
+
+def assess(
+    sample: Sample,
+    check: GoldCheck,
+    outputs: dict[str, Output],
+    alternatives: dict[str, np.ndarray] | None = None,
+    *,
+    metric: str,
+    confidence: float = 0.95,
+    look: int = 1,
+    folds: np.ndarray | None = None,
+    categories: dict[str, np.ndarray] | None = None,
+) -> Assessment:
+    """Judge the "labels" and the "student" among `outputs`, which are not used if the gold failed its `check`.
+
+    `alternatives` are other methods' held-out predictions, `folds` (repeats, g) the folds that all of them used, and
+    `categories` columns to slice the teacher's error by.
+    """
+    if not check.random:
+        return Assessment(
+            _unverified(SUBJECTS, check, metric, confidence),
+            check.reason,
+            counted(sample, vote(sample).answers),
+            reliabilities(sample, np.zeros(len(sample.gold_rows)), metric=metric, confidence=confidence),
+            unchecked=tuple(range(sample.classes or 0)),
+        )
+    weights = sample.gold_weights(check.weights)
+    folds = sample.units[None] % FOLDS if folds is None else folds
+    decided = {name: output.decided() for name, output in outputs.items()}
+    teachers, choices = contenders(sample, weights, metric)
+    teacher, labels = teachers[0], decided["labels"].everywhere
+    contest = Contest(sample, teacher.answers, decided["labels"], weights, metric, len(np.unique(folds[0])))
+    plain = {"recalibrated teacher": recalibrated(sample, teacher, weights, folds), **(alternatives or {})}
+    gains = {name: replace(contest, output=Output(labels, decide(each))).plain_gain() for name, each in plain.items()}
+    verdicts = _verdicts(contest, decided, teachers, choices, confidence, look)
+    found = Assessment(
+        {name: replace(verdict, alternatives=gains) for name, verdict in verdicts.items()},
+        check.reason,
+        corpus(sample, teacher.answers, outputs["labels"], weights, confidence=confidence),
+        reliabilities(sample, weights, metric=metric, confidence=confidence),
+        slices=slices(sample, teacher, labels, weights, categories or {}, metric=metric, confidence=confidence),
+        suspect_rows=tuple(sample.gold_rows[contest.suspect].tolist()),
+    )
+    if sample.classes is None:
+        return found
+    recall = recalls(sample, teacher, decided, weights)
+    unchecked = tuple(each.code for each in recall if not each.gold_rows)
+    return replace(found, recall=recall, unchecked=unchecked, confusion=confusions(sample, teacher, labels, weights))
+
+
+def compare(
+    sample: Sample, outputs: dict[str, np.ndarray], *, metric: str, confidence: float = 0.95
+) -> dict[str, Verdict]:
+    """Verdicts on predictions for all the sample's rows, by a model that never saw its gold."""
+    check = check_gold(sample)
+    if not check.random:
+        return _unverified(tuple(outputs), check, metric, confidence)
+    weights = sample.gold_weights(check.weights)
+    decided = {name: Output(each, each[None, sample.gold_rows]).decided() for name, each in outputs.items()}
+    teachers, choices = contenders(sample, weights, metric)
+    contest = Contest(sample, teachers[0].answers, next(iter(decided.values())), weights, metric)
+    return _verdicts(contest, decided, teachers, choices, confidence, look=1)
+
+
+def _verdicts(
+    template: Contest, outputs: dict[str, Output], teachers: list[Baseline], choices: int, confidence: float, look: int
+) -> dict[str, Verdict]:
+    sample, verdicts = template.sample, {}
+    answered = teachers[0].answered[sample.gold_rows]
+    for name, output in outputs.items():
+        contest, *others = (replace(template, answers=teacher.answers, output=output) for teacher in teachers)
+        verdicts[name] = replace(
+            judge(contest, others, choices=choices, confidence=confidence, look=look),
+            subject=name,
+            baseline=teachers[0].name if len(sample.teachers) > 1 else None,
+            answered_gain=contest.plain_gain(answered) if answered.any() and not answered.all() else None,
+        )
+    return verdicts
+
+
+def _unverified(subjects: tuple[str, ...], check: GoldCheck, metric: str, confidence: float) -> dict[str, Verdict]:
+    return {
+        subject: Verdict("unverified", subject=subject, metric=metric, confidence=confidence, reason=check.reason)
+        for subject in subjects
+    }

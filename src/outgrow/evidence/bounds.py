@@ -1,0 +1,115 @@
+"""Small-sample intervals, and the error budget that they spend."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from outgrow.evidence.metrics import divide
+
+# The first look's part of the error budget. More sharpens the first verdict and blunts all later ones.
+FIRST_LOOK = 0.8
+# How many adverse rows the variance allows for beyond those seen. Fewer gains power and loses coverage at 30 rows.
+UNSEEN_ROWS = 1.0
+
+_COARSE = np.concatenate([[0.0], np.geomspace(1e-9, 1.0, 127)])
+_FINE = np.linspace(0.0, 1.0, 33)
+
+
+def tail(confidence: float, look: int = 1) -> float:
+    """The chance of a miss allowed on each side at this look. Over all looks these add up to (1 - confidence) / 2."""
+    part = FIRST_LOOK if look <= 1 else (1 - FIRST_LOOK) / (look * (look - 1))
+    return part * (1 - confidence) / 2
+
+
+def critical(chance: float) -> float:
+    """The value that a standard normal exceeds with this chance."""
+    return float(-special.ndtri(chance))
+
+
+def wilson(share: np.ndarray | float, rows: np.ndarray | float, z: float) -> tuple[np.ndarray, np.ndarray]:
+    """The p with (share - p)^2 <= z^2 p (1 - p) / rows. With no rows it is [0, 1]."""
+    centre = (rows * share + z * z / 2) / (rows + z * z)
+    half = z * np.sqrt(np.maximum(rows * share * (1 - share), 0) + z * z / 4) / (rows + z * z)
+    return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
+
+
+def effective_rows(weights: np.ndarray) -> float:
+    """How many equally weighted rows would be as precise: (sum w)^2 / sum w^2."""
+    return float(divide(weights.sum() ** 2, weights @ weights))
+
+
+@dataclass(frozen=True, eq=False)
+class Ratio:
+    """Evidence on t = E[gain] / E[stake] in each of S strata, from independent units.
+
+    gains, stakes, strata  one entry a unit
+    unseen_stake           the stake of an adverse unit that the sample may lack: it wins or loses all of it...
+    unseen_noise           ...and this much more
+    extra                  variance of the summed gains that their spread does not show
+    """
+
+    gains: np.ndarray
+    stakes: np.ndarray
+    strata: np.ndarray
+    count: int = 1
+    unseen_stake: np.ndarray | float = 1.0
+    unseen_noise: float = 0.0
+    extra: np.ndarray | float = 0.0
+
+    def _sum(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.strata, values, self.count)[:, None]
+
+    @property
+    def estimate(self) -> np.ndarray:
+        return divide(self._sum(self.gains), self._sum(self.stakes))[:, 0]
+
+    def bound(self, limit: np.ndarray | float, side: int, z: float) -> np.ndarray:
+        """The t farthest from the estimate, towards `limit` on `side` (-1 or 1), that a score test accepts.
+
+        With u = gain - t * stake in each unit, t is accepted when
+
+            (sum u)^2 <= z^2 (sum u^2 + extra + skew * |sum u|).
+
+        The squares are not centred, so no single unit, however large, can carry the test past 1. They include the
+        unseen adverse unit, so agreement among a few units is not taken for certainty. `skew`, sum u^3 / sum u^2 on
+        the side of the bound, is how fast the variance grows as the mean is tilted that way; it only ever widens.
+        For rare events it turns the test into Wilson's.
+        """
+        centre = self.estimate[:, None]
+        u, a = side * (self.gains - centre[self.strata, 0] * self.stakes), self.stakes
+        total, uu, ua, aa = (self._sum(values) for values in (a, u * u, u * a, a * a))
+        uuu, uua, uaa, aaa = (self._sum(values) for values in (u * u * u, u * u * a, u * a * a, a * a * a))
+        unseen_stake, extra = np.reshape(self.unseen_stake, (-1, 1)), np.reshape(self.extra, (-1, 1))
+
+        def last_accepted(steps: np.ndarray) -> np.ndarray:
+            unseen = unseen_stake * np.maximum(1 - side * centre - steps, 0) + self.unseen_noise
+            squares = uu - steps * (2 * ua - steps * aa) + UNSEEN_ROWS * unseen**2
+            cubes = uuu - steps * (3 * uua - steps * (3 * uaa - steps * aaa)) + UNSEEN_ROWS * unseen**3
+            shift = steps * total
+            accepted = shift**2 <= z * z * (squares + extra + np.maximum(divide(cubes, squares), 0) * shift)
+            accepted[:, 0] = True
+            return steps.shape[1] - 1 - accepted[:, ::-1].argmax(1)
+
+        each = np.arange(self.count)
+        steps = np.maximum(side * (np.reshape(limit, (-1, 1)) - centre), 0) * _COARSE
+        for _ in range(3):
+            last = last_accepted(steps)
+            inside, outside = steps[each, last], steps[each, np.minimum(last + 1, steps.shape[1] - 1)]
+            steps = inside[:, None] + (outside - inside)[:, None] * _FINE
+        return centre[:, 0] + side * outside
+
+
+def mean_bounds(deviations: np.ndarray, chance: float) -> tuple[float, float]:
+    """How far below and above its estimate a mean may lie, from each unit's weighted deviation from it.
+
+    A t interval whose variance grows on the skewed side: the shift s solves s^2 = t^2 (variance + skew * s).
+    """
+    units = len(deviations)
+    scale = float(np.linalg.norm(deviations))
+    t = -special.stdtrit(max(units - 1, 1), chance) * np.sqrt(units / max(units - 1, 1))
+    skew = float(np.sum(divide(deviations, scale) ** 3))
+    below, above = (t * t * max(side * skew, 0) / 2 for side in (-1, 1))
+    return scale * float(below + np.hypot(below, t)), scale * float(above + np.hypot(above, t))

@@ -1,0 +1,125 @@
+"""How the teacher errs: each teacher's reliability, recall by class, and which class is mistaken for which."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from outgrow.evidence.bounds import critical, effective_rows, mean_bounds, wilson
+from outgrow.evidence.metrics import divide, loss, shares
+from outgrow.evidence.record import Record
+from outgrow.evidence.sample import Output, Sample
+from outgrow.evidence.teachers import Baseline, vote
+
+MOST_CONFUSIONS = 20
+
+
+@dataclass(frozen=True)
+class Reliability(Record):
+    """One teacher, on the share of rows that it `answered`.
+
+    agreement  with the teachers' vote: the share of equal answers, or the correlation; None for a sole teacher
+    error      its error rate, or its error by the metric for numbers, on `gold_rows` rows; `low` and `high` bound it
+    """
+
+    name: str
+    answered: float
+    agreement: float | None
+    error: float | None = None
+    low: float | None = None
+    high: float | None = None
+    gold_rows: int = 0
+
+
+@dataclass(frozen=True)
+class Recall(Record):
+    """The share of a true class's gold rows that each got right, cross-fitted; None if it has no gold."""
+
+    code: int
+    gold_rows: int
+    teacher: float | None
+    labels: float | None
+    student: float | None
+
+
+@dataclass(frozen=True)
+class Confusion(Record):
+    """The teacher says one class where the truth is another.
+
+    It did so on `gold_rows` rows, which stand for a `share` of all rows; the labels `changed` this many rows that way.
+    """
+
+    teacher: int
+    truth: int
+    gold_rows: int
+    share: float
+    changed: int
+
+
+def reliabilities(sample: Sample, weights: np.ndarray, *, metric: str, confidence: float) -> tuple[Reliability, ...]:
+    """One for each teacher, in the order given. Zero `weights` leave out the errors."""
+    majority = vote(sample).answers if len(sample.teachers) > 1 else None
+    chance, found = (1 - confidence) / 2, []
+    for name, answers in zip(sample.names, sample.answers, strict=True):
+        answered = sample.answered(answers)
+        agreement = None if majority is None else _agreement(sample, answers[answered], majority[answered])
+        known = name, float(answered @ sample.weights / sample.rows), agreement
+        used = answered[sample.gold_rows] & (weights > 0)
+        if not used.any():
+            found.append(Reliability(*known))
+            continue
+        losses = loss(answers[sample.gold_rows][used], sample.truth[used], metric)
+        parts = weights[used] / weights[used].sum()
+        error = float(losses @ parts)
+        deviations = np.bincount(sample.units[used], parts * (losses - error))[np.unique(sample.units[used])]
+        if sample.classes is None:
+            below, above = mean_bounds(deviations, chance)
+            low, high = (max(error - below, 0.0), error + above) if below > 0 else (None, None)
+        else:
+            rows = effective_rows(parts)
+            rows = min(rows, float(divide(error * (1 - error), deviations @ deviations)) or rows)
+            low, high = map(float, wilson(min(error, 1.0), rows, critical(chance)))
+        found.append(Reliability(*known, error, low, high, int(used.sum())))
+    return tuple(found)
+
+
+def _agreement(sample: Sample, answers: np.ndarray, majority: np.ndarray) -> float | None:
+    if not len(answers):
+        return None
+    if sample.classes is not None:
+        return float(np.mean(answers == majority))
+    answers, majority = answers - answers.mean(), majority - majority.mean()
+    return float(divide(answers @ majority, np.linalg.norm(answers) * np.linalg.norm(majority)))
+
+
+def recalls(sample: Sample, teacher: Baseline, outputs: dict[str, Output], weights: np.ndarray) -> tuple[Recall, ...]:
+    """One for each class."""
+    classes, truth = sample.classes or 0, sample.truth
+    counts, totals = np.bincount(truth[weights > 0], minlength=classes), np.bincount(truth, weights, classes)
+
+    def by_class(predicted: np.ndarray | None) -> list[float | None]:
+        if predicted is None:
+            return [None] * classes
+        right = divide(np.bincount(truth, weights * (predicted == truth).mean(0), classes), totals)
+        return [float(share) if count else None for share, count in zip(right, counts, strict=True)]
+
+    theirs = by_class(teacher.answers[None, sample.gold_rows])
+    labels, student = (by_class(outputs[name].held_out if name in outputs else None) for name in ("labels", "student"))
+    return tuple(Recall(code, int(counts[code]), theirs[code], labels[code], student[code]) for code in range(classes))
+
+
+def confusions(sample: Sample, teacher: Baseline, labels: np.ndarray, weights: np.ndarray) -> tuple[Confusion, ...]:
+    """The teacher's commonest mistakes on the gold, most common first. Abstentions are not mistakes."""
+    classes = sample.classes or 0
+    said = teacher.answers.astype(np.int64) * classes
+    wrong = (teacher.answers[sample.gold_rows] != sample.truth) & teacher.answered[sample.gold_rows] & (weights > 0)
+    cells, cell, counts = np.unique(
+        (said[sample.gold_rows] + sample.truth)[wrong], return_inverse=True, return_counts=True
+    )
+    parts = np.bincount(cell, shares(sample.truth, weights, "error")[wrong])
+    moves = (said + labels)[teacher.answered & (labels != teacher.answers)]
+    return tuple(
+        Confusion(*divmod(int(cells[at]), classes), int(counts[at]), float(parts[at]), int(np.sum(moves == cells[at])))
+        for at in np.argsort(-parts, kind="stable")[:MOST_CONFUSIONS]
+    )

@@ -1,0 +1,158 @@
+"""Whether the gold can be a random sample of the rows.
+
+Each test compares gold with the other rows on something known for all of them, and they share one budget of false
+alarms. A pick that depends on the truth alone leaves no such trace: docs/verdict.md lists what cannot be detected.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from outgrow.evidence import traits
+from outgrow.evidence.sample import Sample
+from outgrow.evidence.teachers import Baseline, vote
+
+# The level of each test. Most of them are bounds, so all together reject about 0.3% of random samples.
+ALARM = 1e-3
+# Gold is compared with at least this many other rows. More add time, and hardly any power.
+REFERENCE_ROWS = 4_000
+# Gold that was taken a whole group at a time counts as random from this many groups on.
+FEWEST_GROUPS = 20
+# Equal counts per class pass for random when the teacher's classes are this close to equal shares.
+EVEN_SHARES = 1.25
+
+
+@dataclass(frozen=True, eq=False)
+class GoldCheck:
+    """Whether gold may enter a verdict; if not, the `reason`. With `weights` (g,) it may, once reweighted by them."""
+
+    random: bool
+    reason: str = ""
+    weights: np.ndarray | None = None
+
+
+def check_gold(sample: Sample) -> GoldCheck:
+    """Test the gold against the other rows. The result depends on the data alone."""
+    gold = sample.gold_rows
+    if not sample.weights[gold].any():
+        return GoldCheck(False, "no true labels were drawn at random")
+    if len(gold) == sample.rows:
+        return GoldCheck(True)
+    first = np.sort(gold[np.unique(sample.units, return_index=True)[1]])
+    clustered = _few_groups_chance(sample, len(first)) < ALARM / 2
+    if clustered and len(first) < FEWEST_GROUPS:
+        return GoldCheck(False, f"the {len(gold):,} gold rows come from only {len(first)} of the groups")
+    draws = len(gold) ** 2 / np.sum(np.bincount(sample.units) ** 2) if clustered else len(gold)
+
+    teacher = vote(sample)
+    weights = _stratum_weights(sample, teacher, draws)
+    rows = _pool(sample, teacher, stratified=weights is not None)
+    at = np.searchsorted(rows, gold)
+    answers, doubts = traits.teacher_traits(sample, teacher, rows), traits.doubt_traits(sample, teacher, rows)
+    places = np.zeros((len(rows), 1)) if sample.coordinates is None else traits.ranks(sample.coordinates[rows])
+
+    if _bunched_chance(first if clustered else gold, sample.rows) < ALARM:
+        # Were the top of a shuffled file stratified, the pool's own order would give it away: use the other rows.
+        others = np.delete(np.hstack([answers, doubts, places[:, :8]]), at, axis=0)
+        if len(others) >= 16 and traits.order_chance(others) < ALARM:
+            return GoldCheck(False, "the gold rows lie together in a file that is sorted or ordered")
+    answers_chance = traits.shift_chance(answers, at, draws)
+    if sample.classes is not None:
+        count_chance = traits.count_chance(teacher.answers[rows], at, draws)
+        answers_chance = min(answers_chance, 2 * count_chance)
+        if weights is None and _forced_even(sample, teacher, count_chance):
+            return GoldCheck(False, "the gold has equal counts per class, and the data does not")
+    if answers_chance < ALARM:
+        return GoldCheck(False, "the teacher's answers on the gold rows are unlike those on the other rows")
+    if traits.shift_chance(doubts, at, draws) < 2 * ALARM:
+        return GoldCheck(False, "the gold rows seem picked by how sure the teacher was, or by disagreement with it")
+    corner = traits.shift_chance(traits.with_spread(places), at, draws), traits.direction_chance(places, at, draws)
+    if min(corner) < 2 * ALARM:
+        return GoldCheck(False, "the gold rows come from one part of the feature space")
+    if weights is not None:
+        return GoldCheck(True, "the gold has equal counts for each answer of the teacher, and was reweighted", weights)
+    return GoldCheck(True)
+
+
+def _pool(sample: Sample, teacher: Baseline, *, stratified: bool) -> np.ndarray:
+    """The gold rows and a random sample of the rest, in order; if `stratified`, with the gold's mix of answers."""
+    gold = sample.gold_rows
+    others = np.random.default_rng(0).permutation(np.delete(np.arange(sample.rows), gold))
+    size = max(REFERENCE_ROWS, 2 * len(gold))
+    if not stratified:
+        return np.sort(np.concatenate([gold, others[:size]]))
+    others = others[np.argsort(teacher.answers[others], kind="stable")]
+    codes = teacher.answers[others]
+    have = np.bincount(teacher.answers[gold])
+    spare = np.bincount(codes, minlength=len(have))
+    times = min(size // len(gold), int(np.min(spare[have > 0] // have[have > 0])))
+    place = np.arange(len(others)) - np.searchsorted(codes, codes)
+    return np.sort(np.concatenate([gold, others[place < times * have[codes]]]))
+
+
+def _few_groups_chance(sample: Sample, touched: int) -> float:
+    """A bound on the chance that random rows fall in so few groups.
+
+    Whether each group is hit is negatively associated, so Chernoff's bound for independent groups holds.
+    """
+    if sample.groups is None:
+        return 1.0
+    sizes, groups = np.unique(np.bincount(sample.groups), return_counts=True)
+    rows, gold = sample.rows, len(sample.gold_rows)
+    spare = np.maximum(rows - sizes - gold, 0)
+    missed = special.gammaln(spare + gold + 1) - special.gammaln(spare + 1)
+    missed = np.exp(missed - special.gammaln(rows + 1) + special.gammaln(rows - gold + 1)) * (sizes + gold <= rows)
+    tilts = np.geomspace(1e-3, 30, 80)
+    return float(
+        np.exp(np.min(tilts * touched + groups @ np.log(missed[:, None] + np.outer(1 - missed, np.exp(-tilts)))))
+    )
+
+
+def _bunched_chance(positions: np.ndarray, rows: int) -> float:
+    """The chance that random positions are as uneven over the file, or as often next to each other."""
+    positions, count = np.sort(positions), len(positions)
+    gap = np.abs((np.arange(count) + 0.5) / count - (positions + 0.5) / rows).max()
+    uneven = 2 * np.exp(-2 * count * gap**2)  # Dvoretzky, Kiefer and Wolfowitz
+    adjacent = np.count_nonzero(np.diff(positions) == 1)
+    return float(min(uneven, special.gammainc(adjacent, count * (count - 1) / rows) if adjacent else 1.0))
+
+
+def _even_chance(codes: np.ndarray) -> float:
+    """The chance that rows drawn from equally common classes give counts within 1 of each other; 1 if these do not."""
+    counts = np.bincount(codes)
+    counts = counts[counts > 0]
+    if len(counts) < 2 or counts.min() < 2 or np.ptp(counts) > 1:
+        return 1.0
+    classes, larger = len(counts), np.count_nonzero(counts > counts.min())
+    orders = special.gammaln(classes + 1) - special.gammaln(larger + 1) - special.gammaln(classes - larger + 1)
+    draws = special.gammaln(len(codes) + 1) - special.gammaln(counts + 1).sum() - len(codes) * np.log(classes)
+    return float(np.exp(orders + draws))
+
+
+def _stratum_weights(sample: Sample, teacher: Baseline, draws: float) -> np.ndarray | None:
+    """Weights for gold drawn in equal counts for each answer of the teacher. These strata's sizes are known exactly."""
+    if sample.classes is None:
+        return None
+    said = teacher.answers[sample.gold_rows]
+    sizes, counts = (np.bincount(codes, minlength=sample.classes) for codes in (teacher.answers, said))
+    even = _even_chance(said)
+    if even == 1 or np.any((sizes > 0) & (counts == 0)):
+        return None
+    if even * traits.count_chance(teacher.answers, sample.gold_rows, draws) >= ALARM:
+        return None
+    return (sizes / sample.rows)[said] / (counts / len(said))[said]
+
+
+def _forced_even(sample: Sample, teacher: Baseline, count_chance: float) -> bool:
+    """Whether equal counts per true class are no accident, in data whose classes are not equally common.
+
+    No reweighting is sound then: the true shares are what is unknown.
+    """
+    even = _even_chance(sample.truth)
+    shares = np.bincount(teacher.answers, minlength=sample.classes or 0) / sample.rows
+    drawn = np.unique(sample.truth)
+    balanced = np.all(np.abs(np.log(np.maximum(shares[drawn] * len(drawn), 1e-9))) < np.log(EVEN_SHARES))
+    return even < 1 and not balanced and even * count_chance < 2 * ALARM

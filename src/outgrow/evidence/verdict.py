@@ -1,0 +1,160 @@
+"""Better, worse or inconclusive, and the same in plain words."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from outgrow.evidence.bounds import critical, tail
+from outgrow.evidence.gain import Contest, gain_interval
+from outgrow.evidence.metrics import NAMES, RATES
+from outgrow.evidence.record import Record
+
+Outcome = Literal["better", "worse", "inconclusive", "unverified"]
+
+# Below this many gold rows the interval always reaches 0: one error in ten would too often have gone unseen.
+FEWEST_GOLD = 20
+# What to aim for when there is too little gold to extrapolate from.
+USUAL_GOLD = 100
+# A gain under this part of the teacher's error is not worth the labels that it would take to prove.
+SMALLEST_GAIN = 0.1
+
+
+@dataclass(frozen=True)
+class Verdict(Record):
+    """How an output compares with the teacher. `str` gives one sentence, and `notes` the rest.
+
+    gain           the teacher's error minus the output's, so positive is good; `low` and `high` bound it
+    subject        "labels" or "student"
+    look           1 for the first verdict on these rows, and one more each time that random gold was added
+    baseline       which of several teachers, or "vote", the output was judged against; None if there is only one
+    answered_gain  the gain on the rows that the teacher answered; None if it answered all the gold rows, or none
+    alternatives   the gains of plainer methods on the same folds
+    more_labels    about how many more random labels would settle an inconclusive verdict
+    reason         why it is unverified
+    unchanged      whether the output is the teacher's answer on every row
+    """
+
+    outcome: Outcome
+    gain: float | None = None
+    low: float | None = None
+    high: float | None = None
+    subject: str = "labels"
+    metric: str = "error"
+    confidence: float = 0.95
+    gold_rows: int = 0
+    look: int = 1
+    baseline: str | None = None
+    teacher_error: float | None = None
+    answered_gain: float | None = None
+    alternatives: dict[str, float] = field(default_factory=dict)
+    more_labels: int | None = None
+    reason: str | None = None
+    unchanged: bool = False
+
+    @property
+    def within(self) -> float | None:
+        """The most by which a student that is not shown to be better falls short of the teacher."""
+        if self.subject != "student" or self.low is None or self.outcome == "better":
+            return None
+        return abs(self.low)
+
+    def __str__(self) -> str:
+        subject = f"the {self.subject} {'are' if self.subject == 'labels' else 'is'}"
+        teacher = {None: "the teacher", "vote": "the teachers' vote"}.get(
+            self.baseline, f"the best teacher ({self.baseline})"
+        )
+        if self.gain is None or self.low is None or self.high is None:
+            return f"Unverified: whether {subject} better than {teacher} is unknown, because {self.reason}."
+        if self.unchanged:
+            return f"Inconclusive: {subject} the same as the answers of {teacher}, as {self._gold} showed no safe gain."
+        figures = (
+            f"{NAMES[self.metric]} {self._amount(abs(self.gain))} {'lower' if self.gain >= 0 else 'higher'} "
+            f"({100 * self.confidence:g}% interval for the gain: {self._number(self.low)} to {self._number(self.high)}"
+            f", from {self._gold})"
+        )
+        if self.outcome != "inconclusive":
+            return f"{self.outcome.capitalize()}: {subject} {self.outcome} than {teacher}, with {figures}."
+        more = f"; about {self.more_labels:,} more random labels should settle it" if self.more_labels else ""
+        return f"Inconclusive: {subject} not shown to be better or worse than {teacher}, with {figures}{more}."
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What else a reader should know, a sentence each."""
+        if self.teacher_error is None:
+            return ("Label a fresh random sample of rows to get a verdict.",)
+        error = f"{100 * self.teacher_error:.1f}%" if self.metric in RATES else self._number(self.teacher_error)
+        notes = [f"The teacher's {NAMES[self.metric]} on the gold is {error}."]
+        if self.within is not None:
+            notes.append(f"The student is within {self._amount(self.within)} of the teacher, at no teacher cost.")
+        if self.answered_gain is not None:
+            notes.append(f"On the rows that the teacher answered, the gain is {self._amount(self.answered_gain)}.")
+        if self.alternatives:
+            gains = ", ".join(f"{name} {self._amount(gain)}" for name, gain in self.alternatives.items())
+            notes.append(f"Gains of plainer methods on the same gold: {gains}.")
+        if self.unchanged and self.more_labels:
+            notes.append(f"About {self.more_labels:,} more random labels may show one.")
+        if self.look > 1:
+            notes.append(f"This is look {self.look}: its interval is wider, so that all looks share one error budget.")
+        if self.gold_rows >= FEWEST_GOLD:
+            notes.append(f"Errors rarer than 1 row in {self.gold_rows // 3:,} can go unseen by {self._gold}.")
+        else:
+            notes.append(f"Under {FEWEST_GOLD} gold rows, even common errors can go unseen.")
+        return tuple(notes)
+
+    @property
+    def _gold(self) -> str:
+        return f"{self.gold_rows:,} gold row{'' if self.gold_rows == 1 else 's'}"
+
+    def _number(self, value: float) -> str:
+        if self.metric in RATES:
+            return f"{100 * value:.1f}"
+        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.3g}"
+
+    def _amount(self, value: float) -> str:
+        return self._number(value) + (" points" if self.metric in RATES else "")
+
+
+def judge(contest: Contest, others: list[Contest], *, choices: int, confidence: float, look: int) -> Verdict:
+    """The verdict on a contest whose teacher was chosen by gold among `choices`, with the close `others`.
+
+    To be better is to beat each of the others too. The chosen teacher's error on the gold flatters it, so the upper
+    bound shares its chance of a miss among all the choices.
+    """
+    chance, rows = tail(confidence, look), int(np.count_nonzero(contest.weights))
+    gain, low, high = gain_interval(contest, chance, chance / choices)
+    low = min([low, *(gain_interval(other, chance, chance)[1] for other in others)])
+    if rows < FEWEST_GOLD:
+        low, high = min(low, 0.0), max(high, 0.0)
+    outcome: Outcome = "better" if low > 0 else "worse" if high < 0 else "inconclusive"
+    more = None
+    if outcome == "inconclusive":
+        reach = (gain - low if gain >= 0 else high - gain) * critical(tail(confidence, look + 1)) / critical(chance)
+        more = _more_labels(rows, reach, max(abs(gain), SMALLEST_GAIN * contest.teacher_error), contest.unchanged)
+        more = min(more, contest.sample.rows - len(contest.weights)) or None
+    return Verdict(
+        outcome,
+        gain,
+        low,
+        high,
+        metric=contest.metric,
+        confidence=confidence,
+        gold_rows=rows,
+        look=look,
+        teacher_error=contest.teacher_error,
+        more_labels=more,
+        unchanged=contest.unchanged,
+    )
+
+
+def _more_labels(rows: int, reach: float, gain: float, unchanged: bool) -> int:
+    """Labels to add until an interval's `reach`, which shrinks as the root of their number, is under the `gain`."""
+    if rows < FEWEST_GOLD or unchanged or gain == 0:
+        needed = float(max(USUAL_GOLD, 2 * rows))
+    else:
+        needed = rows * max((reach / gain) ** 2, 1.25)
+    step = 10 ** max(1, int(math.log10(needed - rows)) - 1)
+    return step * math.ceil((needed - rows) / step)
