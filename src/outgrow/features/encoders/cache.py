@@ -1,0 +1,123 @@
+"""Embeddings kept on disk, so that a second or an interrupted run does not compute them again.
+
+One SQLite file maps a digest of (encoder settings, content) to a vector. SQLite's locks and journal make it safe for
+several processes and across a kill. The texts and images themselves are not stored.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from outgrow.errors import OutgrowError
+from outgrow.features.encoders.progress import progress, say
+
+_DEFAULT_MB = 2048  # About a million 384-wide vectors.
+_FEWEST = 16  # Fewer items are embedded faster than a write reaches the disk.
+_SAVE_EVERY = 256  # An interrupt loses at most this many vectors; each save waits for the disk.
+_KEYS_PER_QUERY = 500
+
+Batches = Iterable[tuple[np.ndarray, np.ndarray]]
+"""Pairs of positions and their vectors, in any order."""
+
+
+def digests(settings: str, contents: Iterable[bytes]) -> list[bytes]:
+    secret = hashlib.sha256(settings.encode()).digest()
+    return [hashlib.blake2b(content, digest_size=16, key=secret).digest() for content in contents]
+
+
+def embed_once(keys: Sequence[bytes], width: int, compute: Callable[[np.ndarray], Batches], things: str) -> np.ndarray:
+    """One vector for each key: from the cache where it is there, else from `compute(positions)`, saved as they come."""
+    vectors = np.empty((len(keys), width), np.float32)
+    cache = Cache.from_environment(wanted=len(keys) >= _FEWEST)
+    missing = np.flatnonzero(~cache.read(keys, vectors))
+    unsaved: list[int] = []
+    with progress(things, len(missing)) as advance:
+        try:
+            for positions, batch in compute(missing) if len(missing) else ():
+                if not np.isfinite(batch).all():
+                    raise OutgrowError("The encoder gave numbers that are not finite. Choose another encoder.")
+                vectors[positions] = batch
+                unsaved.extend(positions)
+                advance(len(positions))
+                if len(unsaved) >= _SAVE_EVERY:
+                    cache.write([keys[i] for i in unsaved], vectors[unsaved])
+                    unsaved.clear()
+        finally:
+            cache.write([keys[i] for i in unsaved], vectors[unsaved])
+    return vectors
+
+
+class Cache:
+    """At most about `most_bytes` of vectors; the oldest go first. A cache that cannot be used only costs time."""
+
+    def __init__(self, path: Path, most_bytes: int) -> None:
+        self.path = path
+        self.most_bytes = most_bytes
+
+    @classmethod
+    def from_environment(cls, *, wanted: bool = True) -> Cache:
+        folder = Path(os.environ.get("OUTGROW_CACHE_DIR") or user_cache_path("outgrow"))
+        megabytes = os.environ.get("OUTGROW_CACHE_MB") or str(_DEFAULT_MB)
+        if not megabytes.isdecimal():
+            raise OutgrowError(f"OUTGROW_CACHE_MB is {megabytes!r}. Give whole megabytes, or 0 for no cache.")
+        return cls(folder / "embeddings.sqlite", int(megabytes) * 2**20 if wanted else 0)
+
+    def read(self, keys: Sequence[bytes], out: np.ndarray) -> np.ndarray:
+        """Fill the rows of `out` whose keys are stored, and say which those are."""
+        found = np.zeros(len(keys), bool)
+        if not self.most_bytes:
+            return found
+        with self._forgiving(), self._connect() as database:
+            for start in range(0, len(keys), _KEYS_PER_QUERY):
+                some = keys[start : start + _KEYS_PER_QUERY]
+                query = f"SELECT key, vector FROM vectors WHERE key IN ({','.join('?' * len(some))})"
+                stored = dict(database.execute(query, some))
+                for row, key in enumerate(some, start):
+                    if len(stored.get(key, b"")) == out[row].nbytes:
+                        out[row], found[row] = np.frombuffer(stored[key], "<f4"), True
+        return found
+
+    def write(self, keys: Sequence[bytes], vectors: np.ndarray) -> None:
+        if not self.most_bytes or not keys:
+            return
+        with self._forgiving(), self._connect() as database, database:
+            rows = zip(keys, (vector.tobytes() for vector in vectors.astype("<f4")), strict=True)
+            database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+            oldest = "DELETE FROM vectors WHERE rowid IN (SELECT rowid FROM vectors ORDER BY rowid LIMIT 64)"
+            while _bytes_used(database) > self.most_bytes and database.execute(oldest).rowcount:
+                pass
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with closing(sqlite3.connect(self.path, timeout=60, isolation_level="IMMEDIATE")) as database:
+            # Large pages waste less of the space after a page's last vector; auto_vacuum lets the file shrink.
+            database.executescript(
+                "PRAGMA page_size = 16384; PRAGMA synchronous = NORMAL;"
+                + ("" if self.path.stat().st_size else "PRAGMA auto_vacuum = FULL;")
+                + "CREATE TABLE IF NOT EXISTS vectors (key BLOB UNIQUE NOT NULL, vector BLOB NOT NULL)"
+            )
+            yield database
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            self.most_bytes = 0
+            say(f"Going on without the embedding cache {self.path} ({error}). Delete it, or set OUTGROW_CACHE_DIR.")
+
+
+def _bytes_used(database: sqlite3.Connection) -> int:
+    pages, free, size = (
+        database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size")
+    )
+    return (pages - free) * size

@@ -1,0 +1,144 @@
+"""An encoder's files, from a local folder or the Hugging Face hub. Only data is fetched: no code and no pickle."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from outgrow.errors import OutgrowError
+from outgrow.features.encoders.progress import say
+
+ONNX = ("onnx/model.onnx", "model.onnx")
+SAFETENSORS = ("model.safetensors", "model.safetensors.index.json")
+_SETTINGS = (
+    "1_Pooling/config.json",
+    "config_sentence_transformers.json",
+    "modules.json",
+    "preprocessor_config.json",
+    "sentence_bert_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+)
+_HUB_WAIT_S = 15  # Longer forgives a slow hub; shorter reaches the offline advice sooner.
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    """One version of an encoder on this disk. `revision` is the hub's commit, or a digest of a folder's files."""
+
+    name: str
+    revision: str
+    folder: Path
+
+    def first(self, candidates: tuple[str, ...]) -> str | None:
+        return next((file for file in candidates if (self.folder / file).is_file()), None)
+
+    def settings(self, file: str) -> Any:
+        """The contents of a JSON file; empty where the model has none."""
+        if not self.first((file,)):
+            return {}
+        try:
+            return json.loads((self.folder / file).read_bytes())
+        except ValueError as error:
+            raise OutgrowError(f"{self.folder / file} is damaged ({error}). Delete it and fetch it again.") from error
+
+
+def locate(name: str, revision: str | None = None, *, weights: tuple[str, ...] = ONNX + SAFETENSORS) -> ModelFiles:
+    """Find an encoder with the first of `weights` that it has, downloading only if this disk lacks it."""
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        files = ModelFiles(str(folder.resolve()), _digest(folder), folder.resolve())
+        if revision not in (None, files.revision):
+            raise OutgrowError(
+                f"The encoder in {name} has changed since this model was fitted. Restore its files, or fit again."
+            )
+    elif folder.is_absolute() or name.startswith((".", "~")):
+        raise OutgrowError(f"The encoder folder {name} does not exist. Put the encoder's files there.")
+    else:
+        files = _from_hub(name, revision, weights)
+    if not files.first(weights) or not files.first(("config.json",)):
+        raise OutgrowError(
+            f"The encoder {name} needs config.json and one of {', '.join(weights)}. "
+            "Pickled weights (.bin, .pt) are never loaded: convert them to safetensors or ONNX."
+        )
+    return files
+
+
+def _from_hub(name: str, revision: str | None, weights: tuple[str, ...]) -> ModelFiles:
+    from huggingface_hub import errors
+
+    cached = None
+    try:
+        cached = _cached(name, revision, weights)
+        # Another program may have cached the weights alone. These files show that the settings came too.
+        if cached and (revision or cached.first((*ONNX, "modules.json", "preprocessor_config.json"))):
+            return cached
+        return _download(name, revision, weights)
+    except Exception as error:  # The hub client lets its HTTP library's errors through, whichever library that is.
+        if cached:
+            return cached
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        if isinstance(error, errors.HFValidationError) or status in (401, 403, 404):
+            raise OutgrowError(
+                f"The encoder {name!r} is neither a folder nor a model that the Hugging Face hub gives you. "
+                "Check the spelling; for a private or gated model, run `hf auth login`."
+            ) from error
+        raise OutgrowError(
+            f"The encoder {name} is not on this machine and could not be downloaded ({type(error).__name__}). "
+            f"Run once with a network connection. Or run `hf download {name}` on a connected machine and copy its "
+            "Hugging Face cache (HF_HOME) here, or give the model's folder as the encoder (--encoder FOLDER)."
+        ) from error
+
+
+def _cached(name: str, revision: str | None, weights: tuple[str, ...]) -> ModelFiles | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    config = try_to_load_from_cache(name, "config.json", revision=revision)
+    if not isinstance(config, str):
+        return None
+    folder = Path(config).parent
+    files = ModelFiles(name, folder.name, folder)
+    return files if files.first(weights) and files.first(("tokenizer.json", "preprocessor_config.json")) else None
+
+
+def _download(name: str, revision: str | None, weights: tuple[str, ...]) -> ModelFiles:
+    from huggingface_hub import hf_hub_download, model_info
+
+    listed = [file.rfilename for file in model_info(name, revision=revision, timeout=_HUB_WAIT_S).siblings or ()]
+    main = [file for file in weights if file in listed][:1]
+    if main:
+        say(f"Downloading the encoder {name} from the Hugging Face hub. This happens once.")
+    folder = Path(hf_hub_download(name, "config.json", revision=revision)).parent
+    parts = [file for file in listed if main and _is_part(file, main[0])]
+    # The main file comes last, so that an interrupted download does not look whole.
+    for file in [file for file in _SETTINGS if file in listed] + parts + main:
+        hf_hub_download(name, file, revision=folder.name)
+    return ModelFiles(name, folder.name, folder)
+
+
+def _is_part(file: str, main: str) -> bool:
+    """Whether `file` holds weights that `main` points to: ONNX external data, or a safetensors shard."""
+    if main in ONNX:
+        return file.startswith((f"{main}_data", f"{main}.data"))
+    return main.endswith(".json") and file.startswith("model-") and file.endswith(".safetensors")
+
+
+def _digest(folder: Path) -> str:
+    names = sorted(path.relative_to(folder).as_posix() for glob in ("*", "*/*") for path in folder.glob(glob))
+    known = ("config.json", *_SETTINGS, *ONNX, *SAFETENSORS)
+    digest = hashlib.sha256()
+    for name in names:
+        if name in known or any(_is_part(name, main) for main in ONNX + SAFETENSORS):
+            stat = (folder / name).stat()
+            digest.update(_file_digest((folder / name).resolve(), (stat.st_size, stat.st_mtime_ns)))
+    return digest.hexdigest()[:40]
+
+
+@lru_cache(maxsize=256)
+def _file_digest(path: Path, version: tuple[int, int]) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

@@ -1,0 +1,134 @@
+"""Running an encoder's weights: ONNX Runtime on a plain install, transformers as an extra."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from outgrow.errors import OutgrowError
+from outgrow.features.encoders.hub import ModelFiles
+
+# Entries by which a config.json could make transformers fetch code or open a file other than the safetensors.
+_UNTRUSTED = ("auto_map", "quantization_config", "transformers_weights")
+
+
+@dataclass(frozen=True)
+class Network:
+    """`run` maps named input arrays to the output; `threads` calls may run at once, each on about `tokens` tokens."""
+
+    run: Callable[[dict[str, np.ndarray]], np.ndarray]
+    threads: int
+    tokens: int
+
+
+# On a processor a batch's activations should stay in the cache; a GPU wants enough work to fill it.
+_ONNX_TOKENS, _TORCH_TOKENS, _GPU_TOKENS = 512, 2048, 65_536
+
+
+def is_cuda(device: str | None) -> bool:
+    return device is not None and device.startswith("cuda")
+
+
+def has_transformers() -> bool:
+    return all(find_spec(package) for package in ("torch", "transformers"))
+
+
+def need_transformers(name: str) -> None:
+    if not has_transformers():
+        raise OutgrowError(
+            f"The encoder {name} runs on torch and transformers. Install them with `pip install 'outgrow[encoders]'`."
+        )
+
+
+def onnx_has_cuda() -> bool:
+    import onnxruntime
+
+    return "CUDAExecutionProvider" in onnxruntime.get_available_providers()
+
+
+def onnx_network(files: ModelFiles, weights: str, device: str | None = None) -> Network:
+    """One single-threaded run for each core: small batches side by side beat one batch split among the cores."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    options.enable_mem_pattern = False  # It plans memory for each shape, and nearly every batch has a new one.
+    providers: list[Any] = ["CPUExecutionProvider"]
+    if is_cuda(device):
+        providers.insert(0, ("CUDAExecutionProvider", {"device_id": str(device).partition(":")[2] or "0"}))
+    try:
+        session = onnxruntime.InferenceSession(files.folder / weights, options, providers=providers)
+    except Exception as error:  # ONNX Runtime's errors share no base class.
+        raise OutgrowError(f"{files.folder / weights} cannot be loaded. Fetch it again. ({error})") from error
+    types = {given.name: np.int32 if given.type == "tensor(int32)" else np.int64 for given in session.get_inputs()}
+    output = [session.get_outputs()[0].name]
+
+    def run(inputs: dict[str, np.ndarray]) -> np.ndarray:
+        if not types.keys() <= inputs.keys():
+            raise OutgrowError(f"{files.name} is not a sentence encoder: it takes {', '.join(types)}. Choose another.")
+        return session.run(output, {name: inputs[name].astype(kind) for name, kind in types.items()})[0]
+
+    return Network(run, 1, _GPU_TOKENS) if is_cuda(device) else Network(run, cores(), _ONNX_TOKENS)
+
+
+def torch_network(files: ModelFiles, device: str | None, read: Callable[[Any, dict[str, Any]], Any]) -> Network:
+    """A network built by transformers' own code. `read(output, inputs)` reduces its output while on the device."""
+    need_transformers(files.name)
+    import torch
+
+    if is_cuda(device) and not torch.cuda.is_available():
+        raise OutgrowError(f"The device {device!r} was asked for, but torch sees no GPU. Leave the device out.")
+    model = _pretrained(files).to(device or "cpu").eval()
+    accepted = inspect.signature(model.forward).parameters
+
+    def run(inputs: dict[str, np.ndarray]) -> np.ndarray:
+        tensors = {name: torch.as_tensor(array, device=model.device) for name, array in inputs.items()}
+        given = {name: tensor for name, tensor in tensors.items() if name in accepted and name != "position_ids"}
+        with torch.inference_mode():
+            return read(model(**given), tensors).cpu().numpy()
+
+    return Network(run, 1, _GPU_TOKENS if is_cuda(device) else _TORCH_TOKENS)
+
+
+def _pretrained(files: ModelFiles) -> Any:
+    import torch
+    import transformers
+
+    settings = {
+        key: value
+        for key, value in files.settings("config.json").items()
+        if key not in _UNTRUSTED and not key.startswith("_") and "implementation" not in key
+    }
+    try:
+        config = transformers.AutoConfig.for_model(**settings)
+        text_only = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING  # T5 without its decoder
+        loader = transformers.AutoModelForTextEncoding if text_only else transformers.AutoModel
+        model = loader.from_pretrained(
+            files.folder, config=config, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+        )
+    except Exception as error:  # transformers, torch and safetensors each have their own.
+        raise OutgrowError(
+            f"The encoder {files.name} cannot be built from transformers' own code and safetensors weights, and code "
+            f"that comes with a model is never run. Choose another encoder. ({str(error)[:200]})"
+        ) from error
+    return getattr(model, "vision_model", model)
+
+
+def cores() -> int:
+    """The cores this process may use. OMP_NUM_THREADS lowers it, as it does for the linear algebra."""
+    from joblib import cpu_count
+
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cpu_count(), int(asked)) if asked.isdecimal() and int(asked) else cpu_count()
+
+
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)

@@ -1,0 +1,194 @@
+"""A sentence encoder: its settings as its authors gave them, and texts to unit vectors."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from array_api_compat import array_namespace
+
+from outgrow.errors import OutgrowError
+from outgrow.features.encoders import networks
+from outgrow.features.encoders.cache import Batches, digests, embed_once
+from outgrow.features.encoders.hub import ONNX, SAFETENSORS, ModelFiles, locate
+from outgrow.features.encoders.progress import say
+
+DEFAULT = "Xenova/all-MiniLM-L6-v2"
+SHORT_NAMES = {"multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
+# The default is an ONNX export of this model and commit. The export's files leave out the original's token limit.
+_ORIGINAL = ("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
+_ORIGINAL_TOKENS = 256
+_MOST_TOKENS = 512  # For models that state no limit of their own. Attention's cost grows with its square.
+_CHARACTERS_PER_TOKEN = 32  # Text past this many for each token allowed is not even tokenized.
+_SORTED_TOGETHER = 8192  # More texts give tighter batches, and hold more token lists in memory.
+_POOLINGS = {"cls": "cls_token", "max": "max_tokens", "lasttoken": "lasttoken"}
+
+
+@dataclass(frozen=True)
+class SentenceEncoder:
+    """All that decides a text's vector. It is saved with a model and keys the cache; the weights stay on disk."""
+
+    name: str
+    revision: str
+    weights: str
+    tokens: int
+    pooling: str
+    prefix: str
+    width: int
+
+    @classmethod
+    def of(cls, files: ModelFiles) -> SentenceEncoder:
+        """Read the settings from sentence-transformers' files; a model without them gets its family's custom."""
+        if not files.first(("tokenizer.json",)):
+            raise OutgrowError(f"The encoder {files.name} has no tokenizer.json. Choose a sentence encoder.")
+        weights = files.first(ONNX + SAFETENSORS)
+        assert weights
+        if weights not in ONNX:
+            networks.need_transformers(files.name)
+        config = files.settings("config.json")
+        family = set(re.split(r"[^a-z0-9]+", f"{files.name.split('/')[-1]} {config.get('_name_or_path')}".lower()))
+        width = config.get("hidden_size") or config.get("dim") or config.get("d_model") or config.get("n_embd")
+        if not width:
+            raise OutgrowError(f"The config.json of {files.name} gives no hidden_size. Choose a sentence encoder.")
+        return cls(
+            files.name, files.revision, weights, _limit(files), _pooling(files, family), _prefix(files, family), width
+        )
+
+    def embed(self, texts: Sequence[str], device: str | None = None) -> np.ndarray:
+        """Unit vectors (n, width). Pass distinct texts: each one is looked up in the cache, or computed."""
+        keys = digests(repr(self), (text.encode() for text in texts))
+        return embed_once(keys, self.width, lambda positions: self._batches(texts, positions, device), "texts")
+
+    def too_long(self, texts: Sequence[str]) -> int:
+        """How many of these texts have more tokens than the encoder reads."""
+        # A token is at least one byte, and a few are added at the ends.
+        long = [text for text in texts if len((self.prefix + text).encode()) + 4 > self.tokens]
+        return sum(len(ids) > self.tokens for ids in self._token_ids(long, self.tokens + 1)) if long else 0
+
+    def _token_ids(self, texts: Sequence[str], most: int) -> list[list[int]]:
+        cut = [self.prefix + text[: most * _CHARACTERS_PER_TOKEN] for text in texts]
+        return [encoding.ids or [0] for encoding in _tokenizer(self, most)(cut)]
+
+    def _batches(self, texts: Sequence[str], positions: np.ndarray, device: str | None) -> Batches:
+        network = _network(self, device)
+        running: deque[tuple[np.ndarray, Future[np.ndarray]]] = deque()
+        with ThreadPoolExecutor(network.threads) as pool:
+            for start in range(0, len(positions), _SORTED_TOGETHER):
+                some = positions[start : start + _SORTED_TOGETHER]
+                ids = self._token_ids([texts[i] for i in some], self.tokens)
+                for batch in batches_by_length(np.array([len(row) for row in ids]), network.tokens):
+                    running.append((some[batch], pool.submit(self._vectors, network, [ids[i] for i in batch])))
+                    if len(running) > 2 * network.threads:  # A short queue lets an interrupt end the run at once.
+                        done, vectors = running.popleft()
+                        yield done, vectors.result()
+            yield from ((done, vectors.result()) for done, vectors in running)
+
+    def _vectors(self, network: networks.Network, rows: list[list[int]]) -> np.ndarray:
+        lengths = np.array([len(row) for row in rows])
+        places = np.tile(np.arange(lengths.max()), (len(rows), 1))
+        mask = places < lengths[:, None]
+        ids = np.zeros_like(places)
+        ids[mask] = np.concatenate(rows)
+        inputs = {"input_ids": ids, "attention_mask": mask.astype(np.int64)}
+        output = network.run({**inputs, "token_type_ids": np.zeros_like(ids), "position_ids": places})
+        vectors = pool_tokens(output, inputs["attention_mask"], self.pooling) if output.ndim == 3 else output
+        if vectors.shape[1] != self.width:
+            raise OutgrowError(f"{self.name} does not give {self.width} numbers a text. Choose a sentence encoder.")
+        return networks.unit_rows(vectors)
+
+
+def batches_by_length(lengths: np.ndarray, tokens: int) -> Iterator[np.ndarray]:
+    """Positions, longest first, in batches of at most `tokens` tokens once padded, of which a tenth at most pad."""
+    order = np.argsort(-lengths, kind="stable")
+    descending = -lengths[order]
+    start = 0
+    while start < len(order):
+        longest = -descending[start]
+        stop = min(start + max(1, tokens // longest), int(np.searchsorted(descending, -0.9 * longest, side="right")))
+        yield order[start:stop]
+        start = stop
+
+
+def pool_tokens(states: Any, mask: Any, pooling: str) -> Any:
+    """One vector for each text from its tokens' states (n, tokens, width), in NumPy or torch."""
+    xp = array_namespace(states)
+    if pooling == "cls":
+        return states[:, 0]
+    if pooling == "lasttoken":
+        return states[list(range(len(states))), xp.sum(mask, axis=1) - 1]
+    if pooling == "max":
+        return xp.max(xp.where(mask[:, :, None] > 0, states, -xp.inf), axis=1)
+    weights = xp.astype(mask, states.dtype)[:, None, :]
+    return (weights @ states)[:, 0] / xp.sum(weights, axis=2)
+
+
+def _limit(files: ModelFiles) -> int:
+    if files.name == DEFAULT or files.settings("config.json").get("_name_or_path") == _ORIGINAL[0]:
+        return files.settings("sentence_bert_config.json").get("max_seq_length") or _ORIGINAL_TOKENS
+    return files.settings("sentence_bert_config.json").get("max_seq_length") or min(
+        int(files.settings("tokenizer_config.json").get("model_max_length") or _MOST_TOKENS),
+        files.settings("config.json").get("max_position_embeddings") or _MOST_TOKENS,
+        _MOST_TOKENS,
+    )
+
+
+def _pooling(files: ModelFiles, family: set[str]) -> str:
+    stated = files.settings("1_Pooling/config.json")
+    for pooling, flag in _POOLINGS.items():
+        if stated.get(f"pooling_mode_{flag}") or stated.get("pooling_mode") == pooling:
+            return pooling
+    return "cls" if not stated and family & {"bge", "arctic"} else "mean"
+
+
+def _prefix(files: ModelFiles, family: set[str]) -> str:
+    stated = files.settings("config_sentence_transformers.json")
+    prompts = stated.get("prompts") or {}
+    own = prompts.get(stated.get("default_prompt_name")) or prompts.get("classification")
+    return own or ("query: " if "e5" in family else "")
+
+
+def _files(encoder: SentenceEncoder) -> ModelFiles:
+    return locate(encoder.name, encoder.revision, weights=ONNX if encoder.weights in ONNX else SAFETENSORS)
+
+
+@lru_cache(maxsize=4)
+def _tokenizer(encoder: SentenceEncoder, most: int) -> Callable[[list[str]], list[Any]]:
+    from tokenizers import Tokenizer
+
+    # Truncation and padding are set in the JSON, which tokenizers 0.x and 1.x read alike; their methods differ.
+    truncation = {"direction": "Right", "max_length": most, "strategy": "LongestFirst", "stride": 0}
+    settings = {**_files(encoder).settings("tokenizer.json"), "truncation": truncation, "padding": None}
+    tokenizer: Any = Tokenizer.from_str(json.dumps(settings))
+    return tokenizer.compile().encode_batch if hasattr(tokenizer, "compile") else tokenizer.encode_batch_fast
+
+
+@lru_cache(maxsize=2)
+def _network(encoder: SentenceEncoder, device: str | None) -> networks.Network:
+    def read(output: Any, inputs: dict[str, Any]) -> Any:
+        return pool_tokens(output.last_hidden_state, inputs["attention_mask"], encoder.pooling)
+
+    if encoder.weights not in ONNX:
+        return networks.torch_network(_files(encoder), device, read)
+    if not networks.is_cuda(device) or networks.onnx_has_cuda():
+        return networks.onnx_network(_files(encoder), encoder.weights, device)
+    twin = _safetensors_twin(encoder) if networks.has_transformers() else None
+    if twin:
+        return networks.torch_network(twin, device, read)
+    say(f"Text is embedded on the processor: {encoder.name} needs onnxruntime-gpu, or transformers and safetensors.")
+    return networks.onnx_network(_files(encoder), encoder.weights)
+
+
+def _safetensors_twin(encoder: SentenceEncoder) -> ModelFiles | None:
+    """The same weights in the form that torch runs, if they can be had."""
+    name, revision = _ORIGINAL if encoder.name == DEFAULT else (encoder.name, encoder.revision)
+    try:
+        return locate(name, revision, weights=SAFETENSORS)
+    except OutgrowError:
+        return None

@@ -1,0 +1,109 @@
+"""Reading the cells of an Arrow column as text, category keys, numbers or times, however they are stored."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_BLANKS = pa.array(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null"], pa.large_string())
+_NO_NUMBER = pa.array(["none", "-", "--", "?", "."], pa.large_string())
+_NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
+_ISO = (
+    r"^(?P<year>\d{4})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)"
+    r"(?:[t ](?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?:z|utc|[-+]\d\d(?::?\d\d)?)?)?$"
+)
+_UNITS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+DAY = 86_400
+
+
+def is_string(values: pa.Array) -> bool:
+    return pa.types.is_large_string(values.type)
+
+
+def is_numeric(values: pa.Array) -> bool:
+    kind = values.type
+    return pa.types.is_floating(kind) or pa.types.is_integer(kind)
+
+
+def is_date(values: pa.Array) -> bool:
+    return pa.types.is_timestamp(values.type) or pa.types.is_date(values.type)
+
+
+def filled(values: pa.Array) -> np.ndarray:
+    """Which cells hold something."""
+    return ~_mask(pc.is_null(keys(values) if is_string(values) else values, nan_is_null=True))
+
+
+def texts(values: pa.Array) -> pa.Array:
+    """Cells as typed, less the spaces at their ends; a blank is the empty text."""
+    if pa.types.is_floating(values.type):
+        values = _without(values, pc.is_nan(values))
+    return pc.utf8_trim_whitespace(values.cast(pa.large_string())).fill_null("")
+
+
+def keys(values: pa.Array) -> pa.Array:
+    """Cells with case and stray spaces set aside, and 1, 1.0 and "1" alike; null where blank."""
+    distinct = pc.dictionary_encode(texts(values))
+    tidy = pc.replace_substring_regex(pc.utf8_lower(distinct.dictionary), r"[\s\pZ]+", " ")
+    tidy = pc.replace_substring_regex(tidy, r"^(-?\d+)\.0+$", r"\1")
+    return _without(tidy, pc.is_in(tidy, _BLANKS)).take(distinct.indices)
+
+
+def numbers(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Float64 values, NaN where blank or unreadable, and which are unreadable. A duration counts in seconds."""
+    kind = values.type
+    if pa.types.is_duration(kind) or pa.types.is_time(kind):
+        whole = values.cast(pa.int32() if kind.bit_width == 32 else pa.int64())
+        return _floats(whole) / _UNITS_PER_SECOND[kind.unit], np.zeros(len(values), bool)
+    if is_numeric(values) or pa.types.is_boolean(kind):
+        return _floats(values), np.zeros(len(values), bool)
+    if not is_string(values):
+        return np.full(len(values), np.nan), filled(values)
+    tidy = pc.utf8_lower(texts(values))
+    readable = pc.match_substring_regex(tidy, _NUMBER)
+    blank = pc.is_in(tidy, pa.concat_arrays([_BLANKS, _NO_NUMBER]))
+    return _floats(_without(tidy, pc.invert(readable))), ~_mask(pc.or_(readable, blank))
+
+
+def seconds(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Seconds since 1970 on the local clock, NaN where blank or unreadable, and which are unreadable.
+
+    A time zone's offset is left in, because the hour and the weekday that matter are the local ones.
+    """
+    if is_date(values):
+        stamps = values.cast(pa.timestamp("ms")) if pa.types.is_date(values.type) else pc.local_timestamp(values)
+        return _floats(stamps.cast(pa.int64())) / _UNITS_PER_SECOND[stamps.type.unit], np.zeros(len(values), bool)
+    if not is_string(values):
+        return np.full(len(values), np.nan), filled(values)
+    tidy = keys(values)
+    found = pc.extract_regex(tidy, _ISO)
+    year, month, day, hour, minute, second = (np.nan_to_num(numbers(part)[0]) for part in found.flatten())
+    months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
+    first, following = ((months + step).astype("datetime64[D]").astype(np.int64) for step in (0, 1))
+    real = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first) & (hour <= 24) & (minute < 60)
+    time = (first + day - 1) * DAY + hour * 3600 + minute * 60 + second
+    return np.where(real, time, np.nan), ~real & _mask(tidy.is_valid())
+
+
+def share_matching(values: pa.Array, pattern: str) -> float:
+    return float(pc.mean(pc.match_substring_regex(values, pattern)).as_py() or 0)
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a column's name: "gpt4oConfidence_2" gives gpt, 4, o, confidence, 2."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def _floats(values: pa.Array) -> np.ndarray:
+    return values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _mask(flags: pa.Array) -> np.ndarray:
+    return flags.to_numpy(zero_copy_only=False)
+
+
+def _without(values: pa.Array, unwanted: pa.Array) -> pa.Array:
+    return pc.if_else(unwanted, pa.scalar(None, values.type), values)

@@ -1,0 +1,112 @@
+"""Telling what a column holds, or that it holds nothing to learn from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from outgrow.features.columns import images, vectors
+from outgrow.features.table import cells
+from outgrow.features.table.frames import is_list
+
+_NEARLY_ALL = 0.9  # The share of cells that makes a kind. The rest are typing slips and words for "missing".
+_DISTINCT = 0.8  # Above this share of distinct values, a column is no category.
+_FEWEST_TO_JUDGE = 10  # With fewer cells, all being distinct shows nothing.
+_EXAMINED = 2000
+_ID_WORDS = {"id", "uid", "uuid", "guid", "key", "idx", "index", "rowid", "row", "rownum", "pk", "serial", "unnamed"}
+_CODE_WORDS = {"id", "zip", "zipcode", "postcode"}
+_WORD = r"^[\pP\pS]*(\pL[\p{Ll}\p{Lo}\pM]*|\p{Lu}+)(['\x{2019}.-]\pL[\pL\pM]*)*[\pP\pS]*$"
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,2}"
+
+
+@dataclass(frozen=True)
+class Guess:
+    """The kind to read a column as (None if it cannot be read), and why it should be left out, if it should."""
+
+    kind: str | None
+    objection: str | None = None
+
+
+def guess_kind(name: str, values: pa.Array) -> Guess:
+    present = values.filter(cells.filled(values))
+    kind = values.type
+    if is_list(kind):
+        return Guess("embedding") if len(present) else Guess(None, "blank on every row")
+    if pa.types.is_nested(kind):
+        return Guess(None, "nested records: give their fields as columns")
+    if not len(present):
+        return Guess("category", "blank on every row")
+    if pa.types.is_large_binary(kind):
+        pictures = cells.share_matching(present[:_EXAMINED], images.SIGNATURE) >= 0.5
+        return Guess("image") if pictures else Guess(None, "bytes that are not images")
+    if cells.is_date(values):
+        return Guess("date")
+    if pa.types.is_boolean(kind):
+        return Guess("category")
+    if cells.is_string(values):
+        return _guess_strings(name, cells.texts(present))
+    return _guess_numbers(name, cells.numbers(present)[0]) if cells.is_numeric(values) else Guess("number")
+
+
+def _guess_numbers(name: str, x: np.ndarray) -> Guess:
+    x = x[np.isfinite(x)]
+    if not len(x) or (x != np.round(x)).any():
+        return Guess("number")
+    words, distinct = cells.name_words(name), len(np.unique(x))
+    if distinct == len(x) >= _FEWEST_TO_JUDGE and "year" not in words:
+        # Measured whole numbers would have collided about n^2 / (2 range) times.
+        span = float(x.max()) - float(x.min()) + 1
+        if len(x) ** 2 / (2 * span) > 20 or (x[0] in (0, 1) and (np.diff(x) == 1).all()):
+            return Guess("number", "a row number")
+    if _named_as_id(words) and distinct > _DISTINCT * len(x) and len(x) >= _FEWEST_TO_JUDGE:
+        return Guess("number", "an identifier")
+    return Guess("category" if words and words[-1] in _CODE_WORDS else "number")
+
+
+def _guess_strings(name: str, texts: pa.Array) -> Guess:
+    some = texts[:: 1 + len(texts) // _EXAMINED]
+    x, unreadable = cells.numbers(some)
+    coded = cells.share_matching(some, r"^0\d+$") > 0  # 007 and 02134 are names, not amounts.
+    if not coded and np.count_nonzero(~np.isnan(x)) >= _least_readable(x, unreadable):
+        return _guess_numbers(name, cells.numbers(texts)[0])
+    if np.mean(~cells.seconds(some)[1]) >= _NEARLY_ALL:
+        return Guess("date")
+    if cells.share_matching(some[:100], vectors.SPELLED) >= _NEARLY_ALL:
+        return Guess("embedding")
+    if cells.share_matching(some, images.PATH) >= _NEARLY_ALL:
+        if any(images.is_file(path) for path in some[:: 1 + len(some) // 20].to_pylist()):
+            return Guess("image")
+        return Guess("image", f"names of image files that are not here, such as {some[0].as_py()!r}")
+    distinct = pc.count_distinct(cells.keys(texts)).as_py()
+    varied = distinct > _DISTINCT * len(texts)
+    words, word_share = _wordiness(some)
+    # Phrases are text once they are too many or too long to be the names of categories.
+    if words >= 6 or (words >= 2.5 and word_share >= 0.4 and (distinct > 100 or distinct > len(texts) / 2)):
+        return Guess("text")
+    if not varied or len(texts) < _FEWEST_TO_JUDGE:
+        return Guess("category")
+    if word_share >= 0.7 and not _named_as_id(cells.name_words(name)):
+        return Guess("text")
+    return Guess("text", "an identifier")
+
+
+def _least_readable(x: np.ndarray, unreadable: np.ndarray) -> float:
+    """Among many distinct numbers, words mean "missing". Among a few (1, 2, 3, "4+"), a word is one more value."""
+    readable = x[~np.isnan(x)]
+    share = 0.5 if len(np.unique(readable)) > 20 else 1
+    return max(1, share * (len(readable) + unreadable.sum()))
+
+
+def _wordiness(texts: pa.Array) -> tuple[float, float]:
+    """The mean number of words in a cell, and the share of all its space-separated pieces that are words."""
+    spaced = pc.replace_substring_regex(pc.utf8_slice_codeunits(texts, 0, 300), _UNSPACED, r" \0 ")
+    pieces = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(spaced)).flatten()
+    share = cells.share_matching(pieces, _WORD)
+    return share * len(pieces) / len(texts), share
+
+
+def _named_as_id(words: list[str]) -> bool:
+    return not words or words[0] == "unnamed" or words[-1] in _ID_WORDS or words[0] in ("id", "row", "index")
