@@ -1,0 +1,131 @@
+"""Writing tables, a batch at a time, in the format that a file's extension names."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from outgrow.errors import OutgrowError
+from outgrow.files.atomic import PathLike, replacing
+from outgrow.files.source import BATCH_ROWS
+from outgrow.files.tables import PARQUET, RECORDS, WORKBOOKS, as_text
+
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # what an xlsx worksheet holds below its header
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{0,5}[1-9])?")  # a spreadsheet shows these exactly as typed
+
+
+def write_table(path: PathLike, batches: Iterable[pa.Table], *, mark: bool = False) -> None:
+    """Write one or more batches with the same columns, atomically. An unknown extension gives CSV.
+
+    CSV is UTF-8 with the header first, and quotes a cell only if it must. `mark` starts it with a byte-order mark,
+    without which Excel garbles accents.
+    """
+    check_format(path)
+    suffix = Path(path).suffix.lower()
+    with replacing(path) as draft:
+        if suffix in PARQUET:
+            _write_parquet(draft, iter(batches))
+        elif suffix == ".xlsx":
+            _write_workbook(draft, _pieces(batches))
+        elif suffix in RECORDS:
+            _write_records(draft, _pieces(batches), lines=suffix != ".json")
+        else:
+            _write_delimited(draft, _pieces(batches), "\t" if suffix == ".tsv" else ",", mark)
+
+
+def check_format(path: PathLike) -> None:
+    """Refuse the name of a format that is read but not written."""
+    if Path(path).suffix.lower() in set(WORKBOOKS) - {".xlsx"}:
+        raise OutgrowError(f"Cannot write {path}: the only kind of workbook that outgrow writes is .xlsx.")
+
+
+def _pieces(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    return (batch.slice(start, BATCH_ROWS) for batch in batches for start in range(0, len(batch) or 1, BATCH_ROWS))
+
+
+def _write_parquet(path: Path, batches: Iterator[pa.Table]) -> None:
+    import pyarrow.parquet as pq
+
+    first = next(batches)
+    with path.open("wb") as file, pq.ParquetWriter(file, first.schema) as writer:
+        for batch in chain([first], batches):
+            writer.write_table(batch, row_group_size=BATCH_ROWS)
+
+
+def _write_delimited(path: Path, batches: Iterator[pa.Table], separator: str, mark: bool) -> None:
+    first = next(batches)
+    header = pa.table([[name] for name in first.column_names], names=first.column_names)
+    comma, newline, nothing = (pa.scalar(text, pa.large_string()) for text in (separator, "\n", ""))
+    with path.open("wb") as file:
+        file.write("\ufeff".encode() * mark)
+        for batch in filter(len, chain([header, first], batches)):
+            cells = [_quoted(column, separator) for column in batch.columns]
+            lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, comma), nothing, newline)
+            file.write(_bytes(lines))
+
+
+def _quoted(column: pa.ChunkedArray, separator: str) -> pa.Array:
+    cells = as_text(column).cast(pa.large_string()).combine_chunks().fill_null("")
+    raw = _bytes(cells).to_pybytes()
+    if not any(special in raw for special in (separator.encode(), b'"', b"\n", b"\r")):
+        return cells
+    quote, nothing = (pa.scalar(text, pa.large_string()) for text in ('"', ""))
+    quoted = pc.binary_join_element_wise(quote, pc.replace_substring(cells, '"', '""'), quote, nothing)
+    return pc.if_else(pc.match_substring_regex(cells, f'[{separator}"\r\n]'), quoted, cells)
+
+
+def _bytes(cells: pa.LargeStringArray) -> pa.Buffer:
+    """All the cells, end to end: Arrow stores them so."""
+    _, offsets, data = cells.buffers()
+    start, stop = np.frombuffer(offsets, np.int64)[[cells.offset, cells.offset + len(cells)]]
+    return data[int(start) : int(stop)] if stop > start else pa.py_buffer(b"")
+
+
+def _write_records(path: Path, batches: Iterator[pa.Table], *, lines: bool) -> None:
+    opening, between, closing = ("", "\n", "\n") if lines else ("[\n", ",\n", "\n]\n")
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for number, batch in enumerate(batches):
+            records = (
+                json.dumps({name: cell if cell == cell else None for name, cell in row.items()}, default=str)
+                for row in batch.to_pylist()
+            )
+            file.write((between if number else opening) + between.join(records))
+        file.write(closing)
+
+
+def _write_workbook(path: Path, batches: Iterator[pa.Table]) -> None:
+    """Every cell is written as a number or as text, so none is ever a formula or a link."""
+    import xlsxwriter
+
+    table = pa.concat_tables(batches)
+    columns = [as_text(column).fill_null("").to_pylist() for column in table.columns]
+    widths = [max(map(len, [name, *cells])) for name, cells in zip(table.column_names, columns, strict=True)]
+    if len(table) > _SHEET_ROWS or len(columns) > _SHEET_COLUMNS or max(widths) > _SHEET_CELL:
+        raise OutgrowError(
+            f"An xlsx file holds {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and {_SHEET_CELL:,} characters a "
+            f"cell; this table has {len(table):,}, {len(columns):,} and {max(widths):,}. Write .csv or .parquet."
+        )
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        bold = workbook.add_format({"bold": True, "bottom": 1})
+        plain = workbook.add_format({"valign": "top"})
+        text = workbook.add_format({"valign": "top", "text_wrap": True, "num_format": "@"})  # typing 007 keeps 007
+        for column, (name, cells, width) in enumerate(zip(table.column_names, columns, widths, strict=True)):
+            sheet.set_column(column, column, min(max(width + 2, 12), 80), text)
+            sheet.write_string(0, column, name, bold)
+            for row, cell in enumerate(cells, 1):
+                if _PLAIN_NUMBER.fullmatch(cell):
+                    sheet.write_number(row, column, float(cell), plain)
+                elif cell:
+                    sheet.write_string(row, column, cell, text)
+    path.write_bytes(content.getbuffer())

@@ -1,0 +1,173 @@
+"""Label sheets: rows for a person to label, and the labels that come back.
+
+Each row carries a stamp such as ``v1-3fa9c1d207be``: the format's version and two checks. Each check is a hash of the
+data's length, the row's number, how it was drawn and its cells *in the data*; one takes the columns that the sheet
+shows, the other all but gold. Either suffices, so a sheet survives any order, any spreadsheet's idea of its cells,
+and columns deleted from it or added to the data. The stamp alone says whether a row was drawn at random.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from outgrow.errors import OutgrowError
+from outgrow.files.output import write_table
+from outgrow.files.source import Hints, has_text, name_key
+from outgrow.files.tables import Table, as_text, read_table
+
+VERSION = 1
+STAMP, ROW, DRAWN, GOLD = "outgrow_sheet", "outgrow_row", "outgrow_drawn", "gold"
+
+_CHECK = 8  # hexadecimal digits in each of a stamp's checks
+_LONGEST = 30_000  # characters shown of a cell: a spreadsheet holds little more
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
+_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of a returned sheet."""
+
+    row: int
+    gold: str  # empty if the row was left unlabelled
+    stamp: str
+    sheet: str  # the file's resolved path
+    shown: tuple[str, ...]  # the sheet's content columns
+    picked: bool = True
+
+
+def write_sheet(
+    path: Path, data: Table, rows: Sequence[int], picked: Sequence[bool], *, shown: Sequence[str], gold: Sequence[str]
+) -> None:
+    """Write the `shown` columns of these rows of `data`, to be labelled. `gold` names the data's gold columns."""
+    check_replaceable(path)
+    workbook = path.suffix.lower() == ".xlsx"
+    shown = [name for name in shown if _is_content(name)]
+    stamps = _stamps(data, rows, picked, shown, gold)
+    columns = {
+        STAMP: [f"v{VERSION}-{own}{whole}" for own, whole in stamps],
+        ROW: list(map(str, rows)),
+        DRAWN: ["picked" if flag else "random" for flag in picked],
+        **{name: [_shortened(cell) for cell in _cells(data, name, rows)] for name in shown},
+        GOLD: [""] * len(rows),
+    }
+    if not workbook:
+        columns = {_defused(name): list(map(_defused, cells)) for name, cells in columns.items()}
+    accents = not all(cell.isascii() for name, cells in columns.items() for cell in (name, *cells))
+    write_table(path, [pa.table(columns)], mark=accents)
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse a path that is not a sheet's, or that holds anything but an unlabelled sheet."""
+    if path.suffix.lower() not in (".csv", ".xlsx"):
+        raise OutgrowError(f"A label sheet is CSV or xlsx. Give {path} one of those extensions.")
+    if path.is_file() and path.stat().st_size and sheet_labels(path) != 0:
+        what = "is not a label sheet" if sheet_labels(path) is None else "has labels in it"
+        raise OutgrowError(f"{path} {what}, so it will not be overwritten. Give --out another name.")
+
+
+def sheet_labels(path: Path) -> int | None:
+    """How many labels a sheet holds; None if the file is not a sheet, or cannot be read."""
+    try:
+        sheet = read_table(path, Hints((STAMP, ROW, GOLD)))
+    except OutgrowError:
+        return None
+    if not (sheet.lookup(STAMP) and sheet.lookup(GOLD)):
+        return None
+    return pc.sum(has_text(as_text(sheet.column(GOLD)))).as_py() or 0
+
+
+def read_sheet(path: Path, data: Table, *, gold: Sequence[str]) -> list[Entry]:
+    """Every row of a returned sheet, labelled or not, once it is known to belong to `data`."""
+    sheet = read_table(path, Hints((STAMP, ROW, GOLD)))
+    for name in (ROW, GOLD, STAMP):
+        sheet.find(name, "a label sheet from `outgrow suggest` has it")
+    names = {found: name for name in sheet.names if (found := data.lookup(name) or data.lookup(name.removeprefix("'")))}
+    names = {found: name for found, name in names.items() if _is_content(found)}
+    entries, where = [], str(path.resolve())
+    columns = (_cells(sheet, name, range(len(sheet))) for name in (ROW, GOLD, STAMP))
+    for line, (row, label, stamp) in enumerate(zip(*columns, strict=True)):
+        if not (number := re.fullmatch(r"(\d+)(?:[.,]0{1,2})?|\d{1,3}([,. \xa0]\d{3})+", row.strip())):
+            raise sheet.mistake(ROW, line, "is not a row's number. Restore it, or delete the row.")
+        if not (version := re.fullmatch(r"v(\d+)-(\w+)", stamp.strip().lower())):
+            raise sheet.mistake(STAMP, line, "is not a stamp that outgrow wrote. Restore it, or delete the row.")
+        if int(version[1]) > VERSION:
+            raise OutgrowError(f"{path} was written by a newer outgrow. Upgrade outgrow to read it.")
+        position = int(number[1] or re.sub(r"\D", "", row))
+        entries.append(Entry(position, label.strip(), version[2], where, tuple(names)))
+
+    checked = verify(entries, data, gold=gold)
+    if None in checked:
+        raise OutgrowError(
+            f"{sheet.place(checked.index(None))}: this row was not drawn from {data.source.path}. The sheet was made "
+            f"for other data, or the data's rows or the sheet's {ROW} have changed since. Use the data it was made for."
+        )
+    for found, name in names.items():
+        _check_sorted_whole(sheet, name, _cells(data, found, [entry.row for entry in entries]))
+    return [entry for entry in checked if entry is not None]
+
+
+def verify(entries: Sequence[Entry], data: Table, *, gold: Sequence[str]) -> list[Entry | None]:
+    """Each entry with how its row was drawn; None for one that was not drawn from `data`."""
+    results: list[Entry | None] = [None] * len(entries)
+    for shown in {entry.shown for entry in entries}:
+        mine = [i for i, entry in enumerate(entries) if entry.shown == shown and entry.row < len(data)]
+        rows = [entries[i].row for i in mine]
+        for picked in (False, True):
+            stamps = _stamps(data, rows, [picked] * len(rows), list(filter(data.lookup, shown)), gold)
+            for i, (own, whole) in zip(mine, stamps, strict=True):
+                if entries[i].stamp.startswith(own) or entries[i].stamp.endswith(whole):
+                    results[i] = replace(entries[i], picked=picked)
+    return results
+
+
+def _stamps(
+    data: Table, rows: Sequence[int], picked: Sequence[bool], shown: Sequence[str], gold: Sequence[str]
+) -> list[tuple[str, str]]:
+    whole = [name for name in data.names if _is_content(name) and name not in gold]
+    cells = {name: _cells(data, name, rows) for name in {*shown, *whole}}
+
+    def checks(names: Iterable[str]) -> list[str]:
+        ordered = sorted(names, key=name_key)
+        facts = (
+            [len(data), int(row), bool(flag), *(cells[name][i].strip() for name in ordered)]
+            for i, (row, flag) in enumerate(zip(rows, picked, strict=True))
+        )
+        return [hashlib.sha256(json.dumps(fact).encode()).hexdigest()[:_CHECK] for fact in facts]
+
+    return list(zip(checks(shown or whole), checks(whole), strict=True))
+
+
+def _check_sorted_whole(sheet: Table, name: str, expected: list[str]) -> None:
+    """Sorting some columns and not the others puts each label beside another row's number."""
+    found = [cell.removeprefix("'") for cell in _cells(sheet, name, range(len(sheet)))]
+    wanted = [cell.removeprefix("'") for cell in expected]
+    others = set(wanted) - {""}
+    moved = [line for line, (cell, own) in enumerate(zip(found, wanted, strict=True)) if cell != own and cell in others]
+    if 2 * len(moved) > len(found):  # fewer may be a spreadsheet's rounding, or a person's corrections
+        raise sheet.mistake(name, moved[0], f"belongs to another {ROW}. Undo the sort, and sort all columns together.")
+
+
+def _cells(table: Table, name: str, rows: Iterable[int]) -> list[str]:
+    return as_text(table.column(name).take(pa.array(rows, pa.int64()))).fill_null("").to_pylist()
+
+
+def _is_content(name: str) -> bool:
+    return name_key(name) != GOLD and not name_key(name).startswith("outgrow_")
+
+
+def _shortened(cell: str) -> str:
+    return cell if len(cell) <= _LONGEST else cell[:_LONGEST] + " [...]"
+
+
+def _defused(cell: str) -> str:
+    """A leading apostrophe makes a spreadsheet take a would-be formula as text."""
+    return "'" + cell if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell

@@ -1,0 +1,183 @@
+"""A table from a file of any supported format, with its cells exactly as typed."""
+
+from __future__ import annotations
+
+import base64
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from outgrow.errors import OutgrowError
+from outgrow.files.atomic import PathLike
+from outgrow.files.delimited import open_delimited
+from outgrow.files.parquet import open_parquet
+from outgrow.files.records import open_records
+from outgrow.files.source import Hints, Source, has_text, name_key
+from outgrow.files.workbook import open_workbook
+from outgrow.limits import CELL_LENGTH, COLUMNS
+
+PARQUET = (".parquet", ".parq", ".pq")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+RECORDS = (".json", ".jsonl", ".ndjson")
+_NOT_TEXT = {b"PAR1": "Parquet", b"PK\x03\x04": "a workbook or zip archive", b"\x1f\x8b": "gzip", b"\x93NUMPY": "NumPy"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Some or all of a file's data rows. `outgrow.files.columns` turns their cells into numbers and dates."""
+
+    cells: pa.Table
+    source: Source
+    hints: Hints
+    first_row: int = 0
+
+    def __len__(self) -> int:
+        return self.cells.num_rows
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The columns' names, less stray spaces. One that has none is called by its position."""
+        return [name.strip() or f"unnamed {number}" for number, name in enumerate(self.cells.column_names, 1)]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        """Each column's position by its name, and by its name's key where no other column shares that."""
+        keys = [name_key(name) for name in self.names]
+        counts = Counter(keys)
+        loose = {key: position for position, key in enumerate(keys) if counts[key] == 1}
+        return loose | {name: position for position, name in enumerate(self.names)}
+
+    def lookup(self, name: str) -> str | None:
+        """This table's spelling of a column's name, or None if it has no such column."""
+        position = self._positions.get(name, self._positions.get(name_key(name)))
+        return None if position is None else self.names[position]
+
+    def find(self, name: str, purpose: str = "") -> str:
+        """As `lookup`, but a missing column is the user's mistake. `purpose` says why it is wanted."""
+        if (found := self.lookup(name)) is not None:
+            return found
+        close = get_close_matches(name, self.names, n=1)
+        shown = ", ".join(name[:40] for name in self.names[:20]) + ", ..." * (len(self.names) > 20)
+        raise OutgrowError(
+            f"{self.source.path} has no column {name!r}{f' ({purpose})' if purpose else ''}. "
+            + (f"Did you mean {close[0]!r}? " if close else "")
+            + f"Its columns are: {shown}."
+        )
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        """One column's cells."""
+        return self.cells.column(self._positions[self.find(name)])
+
+    def place(self, row: int) -> str:
+        """Where a person finds a row: the file, and the line in it."""
+        return f"{self.source.path}, {self.source.place(self.first_row + row)}"
+
+    def mistake(self, name: str, row: int, problem: str) -> OutgrowError:
+        """An error that names a cell's line, column and value. `problem` finishes the sentence and gives the fix."""
+        value = str(self.column(name)[row].as_py())[:60]
+        return OutgrowError(f"{self.place(row)}: {value!r} in column {name!r} {problem}")
+
+
+def is_parquet(path: Path) -> bool:
+    """Whether `path` is read as Parquet."""
+    return path.is_dir() or path.suffix.lower() in PARQUET
+
+
+def read_table(path: PathLike, hints: Hints | None = None) -> Table:
+    """Read every row. A file whose extension is unknown is read as delimited text."""
+    batches = list(read_batches(path, hints))
+    cells = pa.concat_tables([batch.cells for batch in batches], promote_options="default")
+    # A separator at the end of each line, or a margin left of the table, makes a column with no name and no values.
+    kept = [i for i, name in enumerate(cells.column_names) if name.strip() or _holds_anything(cells.column(i))]
+    table = replace(batches[0], cells=cells.select(kept))
+    _refuse_totals(table)
+    return table
+
+
+def read_batches(path: PathLike, hints: Hints | None = None) -> Iterator[Table]:
+    """Read the rows a batch at a time. Batches of JSON records hold only the columns that their own records have."""
+    path, hints, rows = Path(path), hints or Hints(), 0
+    try:
+        source = _open(path, hints)
+        for cells in source.batches():
+            if cells.num_rows:
+                batch = Table(cells, source, hints, rows)
+                _check(batch)
+                yield batch
+                rows += cells.num_rows
+    except OSError as error:
+        raise OutgrowError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
+    if not rows:
+        raise OutgrowError(f"{path} has no data rows. Export the table again.")
+
+
+def is_text(column: pa.ChunkedArray) -> bool:
+    """Whether a column's cells are text."""
+    return column.type in (pa.string(), pa.large_string())
+
+
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Any column as text, null where it is null. Lists and records become JSON, and bytes base64."""
+    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
+        return pa.chunked_array([[None if cell is None else _spell(cell) for cell in column.to_pylist()]], pa.string())
+    return column if is_text(column) else column.cast(pa.string())
+
+
+def _spell(cell: object) -> str:
+    return json.dumps(cell, ensure_ascii=False, default=_plain).removeprefix('"').removesuffix('"')
+
+
+def _plain(value: object) -> str:
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
+
+
+def _open(path: Path, hints: Hints) -> Source:
+    path.stat()
+    if is_parquet(path):
+        return open_parquet(path)
+    if not path.is_file():
+        raise OutgrowError(f"{path} is a pipe or a device, which can be read only once. Save the table to a file.")
+    if path.suffix.lower() in WORKBOOKS:
+        return open_workbook(path, hints)
+    with path.open("rb") as file:
+        start = file.read(8)
+    for magic, kind in _NOT_TEXT.items():
+        if start.startswith(magic):
+            raise OutgrowError(f"{path} is {kind}, not text. Unpack it, or give it the extension of its format.")
+    return open_records(path, hints) if path.suffix.lower() in RECORDS else open_delimited(path, hints)
+
+
+def _check(batch: Table) -> None:
+    COLUMNS.check(len(batch.names), str(batch.source.path))
+    name, count = Counter(batch.names).most_common(1)[0]
+    if count > 1:
+        raise OutgrowError(f"{batch.source.path} has {count} columns named {name!r}. Give each a name of its own.")
+    for name, column in zip(batch.names, batch.cells.columns, strict=True):
+        if is_text(column) and column.nbytes > CELL_LENGTH.most:
+            lengths = pc.utf8_length(column)
+            if (longest := pc.max(lengths).as_py()) > CELL_LENGTH.most:
+                CELL_LENGTH.check(longest, f"{batch.place(pc.index(lengths, longest).as_py())}, column {name!r}")
+
+
+def _holds_anything(column: pa.ChunkedArray) -> bool:
+    return not is_text(column) or bool(pc.any(has_text(column)).as_py())
+
+
+def _refuse_totals(table: Table) -> None:
+    """A spreadsheet's last row may sum the others. It says "Total" in a column where no other row does."""
+    last = {name: column[-1].as_py() for name, column in zip(table.names, table.cells.columns, strict=True)}
+    texts = {name: cell for name, cell in last.items() if isinstance(cell, str) and cell.strip()}
+    words = {name: cell for name, cell in texts.items() if any(map(str.isalpha, cell))}
+    if len(table) < 3 or len(words) != 1 or len(texts) < 2:
+        return
+    ((name, word),) = words.items()
+    says_total = name_key(word).strip(":") in ("total", "totals", "grand total", "sum")
+    if says_total and pc.index(table.column(name), word).as_py() == len(table) - 1:
+        raise table.mistake(name, len(table) - 1, "marks a row of totals, which is not data. Delete that row.")

@@ -1,0 +1,49 @@
+"""Spreadsheet workbooks. A cell's stored value becomes text; its display format is not applied."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook
+
+from outgrow.errors import OutgrowError
+from outgrow.files.source import BATCH_ROWS, HEAD_ROWS, Hints, Source, filled, find_header, skipped_note, text_batch
+
+
+def open_workbook(path: Path, hints: Hints) -> Source:
+    """Open the first worksheet that has the most of the expected columns, or else the first that holds a table."""
+    try:
+        with path.open("rb") as file:
+            workbook = CalamineWorkbook.from_filelike(file)
+        sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names}
+    except CalamineError as error:
+        raise OutgrowError(f"{path} is damaged or is not a workbook ({error}). Save it again, or as CSV.") from error
+    heads = {
+        name: [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False, nrows=HEAD_ROWS)]
+        for name, sheet in sheets.items()
+    }
+
+    def evidence(name: str) -> tuple[int, bool]:
+        return max(map(hints.matches, heads[name]), default=0), sum(len(filled(row)) > 1 for row in heads[name]) > 1
+
+    name = max(heads, key=evidence)
+    header = find_header(heads[name], hints, path)
+    cells = (list(map(_text, row)) for row in sheets[name].to_python(skip_empty_area=False)[header + 1 :])
+    rows = [(number, row) for number, row in enumerate(cells, header + 2) if any(map(str.strip, row))]
+
+    def batches() -> Iterator[pa.Table]:
+        for start in range(0, len(rows), BATCH_ROWS):
+            yield text_batch(heads[name][header], [cell for _, row in rows[start : start + BATCH_ROWS] for cell in row])
+
+    notes = skipped_note(heads[name], header)
+    if len(sheets) > 1:
+        notes += (f"Read the worksheet {name!r}, one of {len(sheets)} in {path.name}.",)
+    return Source(path, batches, lambda row: f"row {rows[row][0]} of worksheet {name!r}", notes=notes)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -1,0 +1,118 @@
+import datetime as dt
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from outgrow.errors import OutgrowError
+from outgrow.files.columns import ColumnReader, Reading, read_columns
+from outgrow.files.source import Hints
+from outgrow.files.tables import read_table
+
+DAY = dt.datetime(2024, 1, 31)
+
+
+def table_of(folder, cells, *, beside="x", separator=";", name="a", **hints):
+    lines = [f'"{cell}"{separator}{beside}' for cell in cells]
+    (folder / "t.csv").write_text("\n".join([f"{name}{separator}b", *lines]), encoding="utf-8")
+    return read_table(folder / "t.csv", Hints(("b",), **hints))
+
+
+def values(folder, cells, known=None, **options):
+    table = table_of(folder, cells, **options)
+    return read_columns(table, table.names[:1], known and {"a": known})[0][0].to_pylist()
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1.5", " 2 ", "NA", "", "#DIV/0!", "1e3"], [1.5, 2, None, None, None, 1000]),
+        (["1,5", "1.234", "1.234,5"], [1.5, 1234, 1234.5]),
+        (["1,234.5", "1,234", "12,34,567"], [1234.5, 1234, 1234567]),
+        (["1\u00a0234,5", "1'234,5"], [1234.5, 1234.5]),
+        (["2.5", "3,5", "1.125"], [2.5, 3.5, 1.125]),
+        (["\u22121.5", "(2.5)", "3.5-", "\uff14"], [-1.5, -2.5, -3.5, 4]),
+        (["$1,200.50", "-$3.25"], [1200.5, -3.25]),
+        (["12 kg", "0,5 kg"], [12, 0.5]),
+        (["12%", "50 %"], [0.12, 0.5]),
+        (["TRUE", "false", ""], [True, False, None]),
+        (["[1, 2.5]", "[ 3.  4e0 ]"], [[1, 2.5], [3, 4]]),
+        (["2024-01-31", "2024-01-31T01:00:00+01:00", "NaT"], [DAY, DAY, None]),
+        (["31/01/2024", "1/2/24"], [DAY, dt.datetime(2024, 2, 1)]),
+        (["1/31/2024 1:05 PM", "1/2/2024"], [DAY.replace(hour=13, minute=5), dt.datetime(2024, 1, 2)]),
+        (["31 Jan 2024", "January 31, 2024", "31-Jan-24", "2024/01/31", "31.01.2024"], [DAY] * 5),
+        *[(same, same) for same in (["007", "12"], ["1" * 20], ["NA", "None", "EU"], ["1.2.10"], ["1 g", "2 kg"])],
+    ],
+)
+def test_spellings(tmp_path, cells, expected):
+    assert values(tmp_path, cells) == expected
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.integers(-(10**11), 10**11), min_size=1), st.sampled_from([",.", ".,", " ,", "'.", "_.", "_,"]))
+def test_amounts_survive_any_convention(tmp_path_factory, cents, marks):
+    cells = [f"{amount / 100:,.2f}".translate(str.maketrans(",.", marks)).replace("_", "") for amount in cents]
+    assert values(tmp_path_factory.getbasetemp(), cells) == [amount / 100 for amount in cents]
+
+
+@pytest.mark.parametrize(
+    ("cell", "options", "expected"),
+    [
+        ("1.234", {"separator": ","}, 1.234),
+        ("1.234", {"beside": "0,5"}, 1234),
+        ("1,234", {"beside": "0.5"}, 1234),
+        ("1,234", {"decimal": ","}, 1.234),
+        ("1,234", {"known": Reading("number", ",")}, 1.234),
+        ("01/02/2024", {"beside": "31/01/2024"}, dt.datetime(2024, 2, 1)),
+        ("01/02/2024", {"dates": "month-first"}, dt.datetime(2024, 1, 2)),
+        ("01/02/2024", {"known": Reading("date", "day-first")}, dt.datetime(2024, 2, 1)),
+        ("45322", {"known": Reading("date")}, DAY),
+        ("45322", {"name": "order_date"}, DAY),
+        ("12", {"known": Reading("text")}, "12"),
+        ("012", {"known": Reading("number")}, 12),
+        ("NA", {"known": Reading("number")}, None),
+        ("NA", {"known": Reading("date")}, None),
+        ("NA", {"known": Reading("vector")}, None),
+    ],
+)
+def test_the_file_an_option_or_the_fit_settles_one_cell(tmp_path, cell, options, expected):
+    assert values(tmp_path, [cell], **options) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("cells", "known", "message"),
+    [
+        (["5", "1,234"], None, r"line 3: '1,234' in column 'a' could be 1234 or 1.234.*--decimal"),
+        (["1.234"], None, "could be 1.234 or 1234"),
+        (["01/02/2024"], None, r"line 2: .*01 February 2024 or 02 January 2024.*--dates"),
+        (["1"] * 20 + ["about 2"], None, r"line 22: 'about 2' .* not a number.*--category"),
+        (["2024-01-31"] * 20 + ["2024-02-31"], None, "line 22: '2024-02-31' .* not a date"),
+        (["31/01/2024"] * 20 + ["31/02/2024"], None, "line 22: '31/02/2024' .* not a date"),
+        (["31/01/2024", "01/31/2024"], None, "not a date"),
+        (["high"], Reading("number"), "not a number, as that column was when the model was fitted"),
+        (["5 lb"], Reading("number", unit="kg"), "not a number in kg"),
+        (["50"], Reading("number", unit="%"), "no % sign"),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_is_named(tmp_path, cells, known, message):
+    with pytest.raises(OutgrowError, match=message):
+        values(tmp_path, cells, known)
+
+
+def test_numeric_answers(tmp_path):
+    def answers(cells):
+        return ColumnReader(table_of(tmp_path, cells)).answers("a")
+
+    np.testing.assert_array_equal(answers(["2.5", "n/a", "3,5"]), [2.5, np.nan, 3.5])
+    assert answers(["2", "Rating: 4"]) is None
+    with pytest.raises(OutgrowError, match="line 3: 'inf' in column 'a' is infinite"):
+        answers(["3,5", "inf"])
+
+
+def test_parquet_types_stay_unless_the_fit_saw_another_kind(tmp_path):
+    pq.write_table(pa.table({"a": pa.array([1.5], "float32"), "b": [7]}), tmp_path / "t.parquet")
+    columns, readings = read_columns(read_table(tmp_path / "t.parquet"), "ab", {"b": Reading("text")})
+    assert (columns["a"].type, readings["a"].kind, columns["b"].to_pylist()) == (pa.float32(), "number", ["7"])

@@ -1,0 +1,86 @@
+import openpyxl
+import pandas as pd
+import pytest
+
+from outgrow.errors import OutgrowError
+from outgrow.files.sheets import read_sheet, write_sheet
+from outgrow.files.tables import read_table
+
+FRAME = pd.DataFrame(
+    {"id": ["007", "008", "009", "010"], "text": ["=1+1", "café", "-a", "@b"], "teacher": list("wxyz")}
+)
+LABELS = {3: ("cat", False), 0: ("", False), 1: ("None", True), 2: ("", True)}
+
+
+def load(folder, frame=FRAME):
+    frame.to_csv(folder / "data.csv", index=False)
+    return read_table(folder / "data.csv")
+
+
+def write(path):
+    write_sheet(path, load(path.parent), [3, 0, 1, 2], [False, False, True, True], shown=["id", "text"], gold=[])
+    sheet = pd.read_excel(path, engine="openpyxl") if path.suffix == ".xlsx" else pd.read_csv(path)
+    return sheet.assign(gold=["cat", "", "None", ""])
+
+
+def labels(folder, sheet, frame=FRAME):
+    sheet.to_csv(folder / "back.csv", index=False, sep=";", encoding="utf-16")
+    entries = read_sheet(folder / "back.csv", load(folder, frame), gold=["truth"])
+    return {entry.row: (entry.gold, entry.picked) for entry in entries}
+
+
+@pytest.mark.parametrize("name", ["s.csv", "s.xlsx"])
+def test_a_sheet_survives_sorting_and_resaving(tmp_path, name):
+    sheet = write(tmp_path / name)
+    assert list(sheet) == ["outgrow_sheet", "outgrow_row", "outgrow_drawn", "id", "text", "gold"]
+    resaved = sheet.sort_values("text").astype({"outgrow_row": float}).rename(columns=str.upper).assign(note="hm")
+    assert labels(tmp_path, resaved.iloc[:, ::-1]) == LABELS
+
+
+def test_a_sheet_survives_lost_columns_and_the_data_survives_new_ones(tmp_path):
+    sheet = write(tmp_path / "s.csv")
+    assert labels(tmp_path, sheet.drop(columns=["id", "outgrow_drawn"]), FRAME.assign(truth="a")) == LABELS
+    assert labels(tmp_path, sheet, FRAME.assign(more=1, teacher="new")) == LABELS
+
+
+def test_editing_the_drawn_column_does_not_make_a_picked_row_random(tmp_path):
+    assert labels(tmp_path, write(tmp_path / "s.csv").assign(outgrow_drawn="random")) == LABELS
+
+
+@pytest.mark.parametrize("other", [FRAME[::-1], FRAME[:3], pd.concat([FRAME, FRAME]), FRAME.assign(text="other")])
+def test_a_sheet_for_other_data_is_refused(tmp_path, other):
+    with pytest.raises(OutgrowError, match="made for other data"):
+        labels(tmp_path, write(tmp_path / "s.csv"), other)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda sheet: sheet.assign(outgrow_row=[0, 1, 2, 3]), "line 2: this row was not drawn from"),
+        (lambda sheet: sheet.assign(text=sheet.text[::-1].to_numpy()), "sort all columns together"),
+        (lambda sheet: sheet.assign(outgrow_row="x"), "not a row's number"),
+        (lambda sheet: sheet.assign(outgrow_sheet="v2-abc"), "newer outgrow"),
+        (lambda sheet: sheet.drop(columns="gold"), "no column 'gold'"),
+    ],
+)
+def test_a_scrambled_sheet_is_refused(tmp_path, change, message):
+    with pytest.raises(OutgrowError, match=message):
+        labels(tmp_path, change(write(tmp_path / "s.csv")))
+
+
+def test_formulas_stay_text(tmp_path):
+    assert write(tmp_path / "s.csv").text.tolist() == ["'@b", "'=1+1", "café", "'-a"]
+    write(tmp_path / "s.xlsx")
+    cell = openpyxl.load_workbook(tmp_path / "s.xlsx").active["E3"]
+    assert (cell.value, cell.data_type) == ("=1+1", "s")
+
+
+def test_only_an_unlabelled_sheet_is_overwritten(tmp_path):
+    path = tmp_path / "s.csv"
+    write(path)
+    for content, message in ((write(path), "has labels in it"), (FRAME, "is not a label sheet")):
+        content.to_csv(path, index=False)
+        before = path.read_bytes()
+        with pytest.raises(OutgrowError, match=message):
+            write(path)
+        assert path.read_bytes() == before
