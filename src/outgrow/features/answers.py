@@ -10,7 +10,7 @@ import numpy as np
 
 from outgrow import limits
 from outgrow.errors import OutgrowError
-from outgrow.features.cells import Cells, Value, as_array, in_memory, library, quote, quote_some, read_cells
+from outgrow.features.reading.cells import Cells, Value, as_array, in_memory, library, quote, quote_some, read_cells
 
 SOLE = "teacher"  # the name of a teacher that was given none
 

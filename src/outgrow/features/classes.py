@@ -12,13 +12,13 @@ import numpy as np
 
 from outgrow import limits
 from outgrow.errors import OutgrowError
-from outgrow.features import vocabulary
 from outgrow.features.answers import SOLE, Column, Table, Teachers, by_name, describe, read_gold, split
-from outgrow.features.cells import Cells, Value, plain_values, quote, quote_some, read_cells
-from outgrow.features.matching import Matcher
-from outgrow.features.probabilities import class_headers, confidences, holds_probabilities, normalised, soften
-from outgrow.features.remarks import abstentions, all_blank, examples, shortened
-from outgrow.features.spelling import BLANKS, key
+from outgrow.features.reading import vocabulary
+from outgrow.features.reading.cells import Cells, Value, plain_values, quote, quote_some, read_cells
+from outgrow.features.reading.matching import Matcher
+from outgrow.features.reading.probabilities import class_headers, confidences, holds_probabilities, normalised, soften
+from outgrow.features.reading.remarks import abstentions, all_blank, examples, shortened
+from outgrow.features.reading.spelling import BLANKS, key
 
 # Gold and teacher that share no class in this many gold rows use different names; in fewer it may be chance.
 _ENOUGH_GOLD = 10
@@ -50,7 +50,11 @@ class ClassCodec:
                     vocabulary.check_not_continuous(cells)
         known = set(vocabulary.spellings(truths)) if listed is None else set(map(key, listed.tolist()))
         if isinstance(given, Table):
-            given = {SOLE: given} if holds_probabilities(given, known) else given.as_teachers()
+            soft = holds_probabilities(given, known, listed=listed is not None)
+            given = {SOLE: given} if soft else given.as_teachers()
+        for answers in given.values():
+            if isinstance(answers, Column):
+                vocabulary.check_labels(answers.cells, None if listed is None else plain_values(listed))
 
         found = _find_classes(given, truths) if listed is None else np.sort(listed)
         limits.CLASSES.check(len(found))
@@ -233,9 +237,6 @@ def _find_classes(given: Teachers, truths: Sequence[Cells]) -> np.ndarray:
     """The union of what gold, the headers of probabilities and the teachers' labels name."""
     labels = [answers.cells for answers in given.values() if isinstance(answers, Column)]
     tables = [answers for answers in given.values() if isinstance(answers, Table)]
-    for cells in labels:
-        vocabulary.check_not_continuous(cells)
-        vocabulary.check_not_free_text(cells)
     in_gold = vocabulary.spellings(truths)
     headers = [class_headers(table, in_gold) for table in tables]
     headed = [read_cells(names, "the columns of probabilities") for names in headers if names is not None]

@@ -12,9 +12,9 @@ import numpy as np
 from outgrow import limits
 from outgrow.errors import OutgrowError
 from outgrow.features.answers import Table, Teachers, by_name, describe, read_gold, split
-from outgrow.features.cells import Cells, Value, quote, read_cells
-from outgrow.features.numerals import Numerals, check_all_read, read_numerals
-from outgrow.features.remarks import abstentions, all_blank, examples
+from outgrow.features.reading.cells import Cells, Value, quote, read_cells
+from outgrow.features.reading.numerals import Numerals, check_all_read, read_numerals
+from outgrow.features.reading.remarks import abstentions, all_blank, examples
 
 # The share of "x/y" answers that must agree on y. Below it they may be fractions or dates, so the user is asked.
 _ONE_SCALE = 0.8

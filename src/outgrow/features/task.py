@@ -10,10 +10,10 @@ import numpy as np
 
 from outgrow.errors import OutgrowError
 from outgrow.features.answers import Column, Table, read_gold, split
-from outgrow.features.cells import Cells
-from outgrow.features.numerals import read_numerals
-from outgrow.features.probabilities import holds_probabilities
-from outgrow.features.spelling import refuses
+from outgrow.features.reading.cells import Cells
+from outgrow.features.reading.numerals import read_numerals
+from outgrow.features.reading.probabilities import holds_probabilities
+from outgrow.features.reading.spelling import refuses
 
 Task = Literal["classification", "regression"]
 
@@ -21,7 +21,7 @@ Task = Literal["classification", "regression"]
 # class numbers taken for amounts give nonsense.
 _FEW = 20
 # Misses count as near at this share of the distance that chance gives, and this many standard errors below it.
-_NEAR, _SURE = 0.85, 2.0
+_NEAR, _SURE = 0.85, 2.5
 
 
 def choose_task(teachers: Any, gold: Any = None) -> tuple[Task, str]:
@@ -83,8 +83,8 @@ def _is_words(columns: Sequence[Cells]) -> bool:
     for cells in columns:
         try:
             numerals = read_numerals(cells)
-        except OutgrowError:  # 1,234 or inf: the codec for numbers says what to do
-            return False
+        except OutgrowError:  # 1,234 and inf are mistakes among numbers, and classes among words
+            return 2 * sum(not re.search(r"\d", str(value)) for value in cells.values) > len(cells.values)
         numbers += int(np.isfinite(numerals.numbers).sum())
         if not cells.numeric:
             if any(re.fullmatch(r"0\d+", str(value)) for value in cells.values[:10_000]):

@@ -8,9 +8,9 @@ import numpy as np
 
 from outgrow.errors import OutgrowError
 from outgrow.features.answers import Table
-from outgrow.features.cells import Cells, Value, quote, read_cells
-from outgrow.features.numerals import check_all_read, read_numerals
-from outgrow.features.spelling import key, shared_start
+from outgrow.features.reading.cells import Cells, Value, quote, read_cells
+from outgrow.features.reading.numerals import check_all_read, read_numerals
+from outgrow.features.reading.spelling import key, shared_start
 
 _ROUNDING = 1e-3  # how far outside [0, 1] arithmetic may have pushed a probability
 
@@ -45,12 +45,12 @@ def class_headers(table: Table, known: Collection[str]) -> list[Value] | None:
     return headers
 
 
-def holds_probabilities(table: Table, known: Collection[str]) -> bool:
+def holds_probabilities(table: Table, known: Collection[str], *, listed: bool = False) -> bool:
     """Whether a bare table is one teacher's probabilities rather than one teacher a column.
 
-    `known` are the keys of the classes that gold or the user named. Fractions are probabilities. Whole numbers
-    are too if classes head them, or if every row adds up to 100, or is one-hot: teachers who vote 0 or 1 would
-    sometimes agree on 1, or all say 0.
+    `known` are the keys of the classes that gold uses or, if `listed`, of all classes. Fractions are probabilities.
+    Whole numbers are too if classes head them, or if every row adds up to 100, or is one-hot: teachers who vote
+    0 or 1 would sometimes agree on 1, or all say 0.
     """
     try:
         matrix = numbers_in(table)
@@ -69,11 +69,11 @@ def holds_probabilities(table: Table, known: Collection[str]) -> bool:
     sums = matrix.sum(axis=1)[~blank.all(axis=1)]
     if not len(sums) or matrix.min() < 0 or blank[~blank.all(axis=1)].any():
         return False
-    if (np.abs(sums - 100) <= max(2, table.width / 4)).all():
+    if matrix.max() > 1 and (np.abs(sums - 100) <= 5).all():
         return True
     binary = bool(known) and set(known) <= {"0", "1"}
     if (sums == 1).all():
-        return not (binary and len(known) == 2 and (table.width > 2 or not (numbered or headers is None)))
+        return not (binary and len(known) == 2 and ((listed and table.width > 2) or not (numbered or headers is None)))
     return bool(sums.max() == 1 and not binary and len(known) == table.width)
 
 

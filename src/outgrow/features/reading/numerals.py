@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from outgrow.errors import OutgrowError
-from outgrow.features.cells import Cells
-from outgrow.features.spelling import BLANKS, before_reason, key, statements, undress, unwrap
+from outgrow.features.reading.cells import Cells
+from outgrow.features.reading.spelling import BLANKS, before_reason, key, statements, undress, unwrap
 
 _WRITTEN = re.compile(
     r"(?:an? |about |approximately |around |~)?(?P<sign>[-+]?)[$€£¥]? ?"
@@ -61,7 +61,7 @@ def _read_text(cells: Cells, mark: str) -> Numerals:
     written: dict[int, re.Match[str]] = {}
     for place, value in enumerate(values):
         try:
-            numbers[place] = float(value)
+            numbers[place] = float(value.replace("_", "?") if isinstance(value, str) else value)  # 1_5 is not 15
         except ValueError:
             if match := _find(str(value)):
                 written[place] = match
@@ -81,10 +81,12 @@ def _read_text(cells: Cells, mark: str) -> Numerals:
     shown = {next(iter(ways)) for ways in readings.values() if len(ways) == 1}
     mark = shown.pop() if len(shown) == 1 else "" if shown else mark
 
+    grouped = any(re.search(r"\.\d{3}[.,]", match["digits"]) for match in written.values())
     for place, match in written.items():
         ways = readings[place]
-        if len(set(ways.values())) > 1 and not mark:
-            if "," in match["digits"]:
+        comma = "," in match["digits"]
+        if len(set(ways.values())) > 1 and (not mark or (mark == "," and not comma and not grouped)):
+            if comma or mark:
                 raise OutgrowError(
                     f"{cells.first([place])}, which could be {ways['.']} or {ways[',']}. "
                     "Write numbers with a decimal point and no thousands separator."

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from outgrow.errors import OutgrowError
-from outgrow.features.cells import Value, quote, quote_some
+from outgrow.features.reading.cells import Value, quote, quote_some
 
 _SHOWN = 5
 _MOST_NOTES = 12

@@ -9,7 +9,7 @@ import json
 import re
 import unicodedata
 
-from outgrow.features.cells import Value
+from outgrow.features.reading.cells import Value
 
 # What programs write for a missing value. "None" is not among them: it is a common class.
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "n.a", "<na>", "nan", "null"})
@@ -28,6 +28,7 @@ _LEAD_IN = re.compile(
     rf"(?:{_FIELD})(?:\**\s*[:=](?:\*\*(?=\s))?| (?:is|would be)\b:?)\s*(?=\S)",
     re.IGNORECASE,
 )
+_BREAK = re.compile(r":[ \r]*\n\s*")
 _TAG = re.compile(rf"<({_FIELD})>(.*?)</\1>", re.IGNORECASE | re.DOTALL)
 _THOUGHTS = re.compile(r"^\s*<(think|thinking)>.*?</\1>", re.DOTALL)
 _REASON = re.compile(
@@ -96,7 +97,7 @@ def unwrap(text: str) -> str:
         return tagged[0][1].strip()
     if "{" in text and (field := _json_field(text)) is not None:
         return field
-    lines = [undress(line) if line.startswith(("'", '"')) else line for line in text.splitlines()]
+    lines = [undress(line) if line.startswith(("'", '"')) else line for line in _BREAK.sub(": ", text).splitlines()]
     found = {line[lead.end() :] for line in lines if (lead := _LEAD_IN.match(line))}
     return found.pop() if len(found) == 1 else text
 
@@ -121,8 +122,9 @@ def before_reason(text: str) -> str:
 
 
 def statements(text: str) -> list[tuple[str, str]]:
-    """Each way to cut "I think this review is positive" into a lead and a claim. None if the lead casts doubt."""
-    text, cuts, done = undress(text[:_LONGEST]) if "?" not in text else "", [], 0
+    """Each way to cut "I think this review is positive" into a lead and a claim. No lead holds a doubt."""
+    cuts: list[tuple[str, str]] = []
+    text, done = "" if "?" in text else undress(text[:_LONGEST]), 0
     while len(cuts) < 4 and (lead := _STATEMENT.match("it " * bool(done) + text[done:])):
         shift = done - 3 * bool(done)
         if _DOUBT.search(text[: shift + lead.end(1)]):

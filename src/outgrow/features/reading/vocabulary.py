@@ -10,9 +10,9 @@ import numpy as np
 
 from outgrow import limits
 from outgrow.errors import OutgrowError
-from outgrow.features.cells import Cells, Value, plain_values, quote, quote_some
-from outgrow.features.matching import Matcher
-from outgrow.features.spelling import BLANKS, before_reason, doubts, is_sentence, key, refuses, undress, unwrap
+from outgrow.features.reading.cells import Cells, Value, plain_values, quote, quote_some
+from outgrow.features.reading.matching import Matcher
+from outgrow.features.reading.spelling import BLANKS, before_reason, doubts, is_sentence, key, refuses, undress, unwrap
 
 # An answer given this often is a habit, not an accident. Lower lets stray sentences in; higher loses long names.
 _HABIT = 3
@@ -36,6 +36,27 @@ def spellings(columns: Sequence[Cells]) -> Spellings:
     for value, count in totals.items():
         found[key(value)][value] = count
     return {name: used for name, used in found.items() if name not in BLANKS}
+
+
+def check_labels(cells: Cells, listed: list[Value] | None) -> None:
+    """Refuse a teacher that is not labels at all. Beside listed classes, one that seldom names any of them."""
+    if listed is None or not any("." in str(value).removesuffix(".0") for value in listed):
+        check_not_continuous(cells)
+    if listed is not None and _mostly_distinct(cells):
+        matcher, places = Matcher(listed), _sample(cells)
+        if 10 * sum(matcher.answer(cells.values[place]) >= 0 for place in places) >= len(places):
+            return
+    _check_not_free_text(cells)
+
+
+def _mostly_distinct(cells: Cells) -> bool:
+    rows = sum(cells.counts)
+    return rows >= _ENOUGH_ROWS and len(cells.values) > min(rows / 2, limits.CLASSES.most)
+
+
+def _sample(cells: Cells) -> range:
+    """About a thousand of the distinct values, evenly spaced."""
+    return range(0, len(cells.values), 1 + len(cells.values) // 1_000)
 
 
 def check_not_continuous(cells: Cells) -> None:
@@ -74,8 +95,9 @@ def discover(teachers: Sequence[Cells], sure: Spellings) -> Spellings:
             if core in sure or not isinstance(inner, str):
                 said[core][inner] += count
             elif core not in BLANKS and not refuses(inner):
-                wordy = is_sentence(inner) or before_reason(inner) != inner or (inner != value and doubts(inner))
-                (prose if wordy else said)[core][inner if inner == value else undress(inner)] += count
+                framed = inner != str(value).strip()
+                wordy = is_sentence(inner) or before_reason(inner) != inner or (framed and _hedges(inner))
+                (prose if wordy else said)[core][undress(inner) if framed else inner] += count
     limits.CLASSES.check(len(said), "the teachers' answers")
 
     found = _without_slips(said, sure)
@@ -85,6 +107,11 @@ def discover(teachers: Sequence[Cells], sure: Spellings) -> Spellings:
         if len(others) > 1 and not any(name.startswith("-") for name in others):
             del found["-1"]  # how labelling functions abstain
     return found
+
+
+def _hedges(text: str) -> bool:
+    """A bare "no" or "false" is an answer like any other."""
+    return " " in text.strip() and doubts(text)
 
 
 def _without_slips(said: Spellings, sure: Spellings) -> Spellings:
@@ -119,24 +146,22 @@ def _add_prose(found: Spellings, prose: Spellings, sure: Spellings) -> None:
         head = before_reason(text)
         if used.total() >= _HABIT and (long_names or not text.rstrip().endswith((".", "!", "?"))):
             found[name] = used
-        elif head != text and not is_sentence(head) and not doubts(head.lower().removeprefix("no")):
+        elif head != text and not is_sentence(head) and not _hedges(head):
             heads[key(head)][undress(head)] += used.total()
         elif long_names and not text.rstrip().endswith((".", "!", "?")):
             found[name] = used
     found.update({name: used for name, used in heads.items() if used.total() >= _HABIT and name not in found})
 
 
-def check_not_free_text(cells: Cells) -> None:
+def _check_not_free_text(cells: Cells) -> None:
     """Refuse text or identifiers: a column in which most rows say something that no other row says."""
-    rows = sum(cells.counts)
-    if rows < _ENOUGH_ROWS or (2 * len(cells.values) <= rows and len(cells.values) <= limits.CLASSES.most):
+    if not _mostly_distinct(cells):
         return
-    sample = np.linspace(0, len(cells.values) - 1, min(len(cells.values), 1_000)).astype(int)
-    values = [cells.values[place] for place in sample]
+    values = [cells.values[place] for place in _sample(cells)]
     cores = [key(before_reason(unwrap(value)) if isinstance(value, str) else value) for value in values]
     if 2 * len(set(cores)) <= len(cores):
         return  # a few classes, each with reasons of its own
-    lone = cells.counts.count(1)
+    rows, lone = sum(cells.counts), cells.counts.count(1)
     wordy = 2 * sum(len(core.split()) > 3 for core in cores) > len(cores)
     if (wordy and 2 * lone > rows) or (rows >= 5 * _ENOUGH_ROWS and lone > 0.9 * rows):
         raise OutgrowError(

@@ -6,8 +6,17 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from outgrow.features.cells import Value
-from outgrow.features.spelling import BLANKS, before_reason, key, refuses, shared_start, statements, undress, unwrap
+from outgrow.features.reading.cells import Value
+from outgrow.features.reading.spelling import (
+    BLANKS,
+    before_reason,
+    key,
+    refuses,
+    shared_start,
+    statements,
+    undress,
+    unwrap,
+)
 
 # Shorter words are too often one letter from another word (Iran, Iraq); longer bounds miss real slips.
 _SHORTEST_SLIPPED = 5

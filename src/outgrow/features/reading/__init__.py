@@ -1,0 +1,1 @@
+"""How the codecs read what teachers and gold say: containers, spellings, probabilities and written numbers."""

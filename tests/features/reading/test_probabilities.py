@@ -1,0 +1,100 @@
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy import sparse
+
+from outgrow import Confident, OutgrowError
+from outgrow.features.classes import ClassCodec
+
+P = np.array([[0.7, 0.2, 0.1], [0, 1, 0], [0.1, 0.3, 0.6]])
+
+
+def check(y, expected, classes_, **options):
+    codec = ClassCodec.from_state(json.loads(json.dumps(ClassCodec.fit(y, **options).state())))
+    (matrix,) = codec.teachers(y)
+    assert codec.classes.tolist() == classes_
+    assert matrix.dtype == np.float32
+    np.testing.assert_allclose(matrix, expected, atol=1e-6)
+
+
+def test_where_a_matrix_gets_its_classes():
+    check(P, P, [0, 1, 2])
+    check(P.tolist(), P, ["a", "b", "c"], gold=["c", "a", "b"])
+    check(sparse.csr_array(P), P, [0, 1, 2], gold=[2.0, np.nan, np.nan])
+    check(P, P[:, [1, 2, 0]], ["a", "b", "c"], classes=["c", "a", "b"])
+    check(pd.DataFrame(P), P, [1, 2, 3], gold=[1, 2, 3])
+    check(pl.DataFrame(P), P, ["a", "b", "c"], gold=["c", "a", "b"])
+    for options in ({"gold": ["a", "b", None]}, {"classes": ["a", "b"]}):
+        with pytest.raises(OutgrowError, match="3 columns of probabilities in the teacher, but 2 known classes"):
+            ClassCodec.fit(P, **options)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_headers_are_classes(frame):
+    check(frame(dict(zip("cab", P.T, strict=True))), P[:, [1, 2, 0]], ["a", "b", "c"])
+    check(frame(dict(zip(["p_a", "p_b", "p_c"], P.T, strict=True))), P, ["a", "b", "c"], gold=["a", None, None])
+    typed = frame({"Dog": ["25%", "", "0,5"], "Cat": ["75%", None, "0,5"]})
+    check(typed, [[0.75, 0.25, 0], [np.nan] * 3, [0.5, 0.5, 0]], ["cat", "dog", "eel"], gold=["cat", "dog", "eel"])
+
+
+def test_rows_are_normalised():
+    for scaled in (100 * P, (100 * P).round().astype(int), 0.97 * P):
+        check(scaled, P, [0, 1, 2])
+    assert "scaled to sum to 1 in 3 rows" in ClassCodec.fit(0.97 * P).notes[0]
+    check(np.array([[0.6, np.nan], [0, 0], [0.2, 0.6]]), [[1, 0], [np.nan] * 2, [0.25, 0.75]], [0, 1])
+    check(pd.DataFrame({"a": [3, 0], "b": [1, 5]}), [[0.75, 0.25], [0, 1]], ["a", "b"], gold=["a", "b"])
+
+
+@pytest.mark.parametrize("row", [[-1.2, 0.4], [2.5, 0.3], [np.inf, 0.5]])
+def test_logits_are_refused(row):
+    with pytest.raises(OutgrowError, match=r"Row 1 .* softmax"):
+        ClassCodec.fit([[0.5, 0.5], row])
+
+
+def test_one_hot_rows_are_told_from_votes():
+    hot = np.eye(3, dtype=int)[[0, 1, 2, 1]]
+    check(hot, hot, [0, 1, 2])
+    check(hot.astype(bool), hot, [0, 1, 2], gold=[0, 1, None, None])
+    check(pd.get_dummies(list("abcb")), hot, ["a", "b", "c"])
+    votes = np.array([[1, 1, 0], [0, 0, 0], [0, 1, 0], [1, 0, 0]])
+    assert len(ClassCodec.fit(votes).names) == 3
+    assert len(ClassCodec.fit(votes[1:], [0, 1, 1]).names) == 3
+    assert len(ClassCodec.fit(hot, classes=[0, 1]).names) == 3
+    rules = pd.DataFrame(votes[:, :2], columns=["rule_0", "rule_1"])
+    assert ClassCodec.fit(rules, [0, 1, None, None]).names == ("rule_0", "rule_1")
+
+
+def test_five_hundred_agreeing_teachers():
+    labels = np.arange(40) % 2
+    codec = ClassCodec.fit(votes := np.tile(labels[:, None], 500))
+    np.testing.assert_array_equal(np.transpose(codec.teachers(votes)), votes)
+
+
+def test_a_teacher_keeps_the_form_it_was_fitted_in():
+    codec = ClassCodec.fit({"soft": P, "hard": list("abc")})
+    soft, hard = codec.teachers({"soft": ["b", None, "a"], "hard": P})
+    np.testing.assert_array_equal(soft, [[0, 1, 0], [np.nan] * 3, [1, 0, 0]])
+    assert hard.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("sure", [[0.8, 0.6, None, 0.9], [80, 60, None, 90], ["80%", "0,6", "", "9/10"]])
+def test_a_confidence_beside_a_label(sure):
+    expected = [[0.8, 0.1, 0.1], [0.2, 0.6, 0.2], [0.1, 0.1, 0.8], [np.nan] * 3]
+    check(Confident(["a", "b", "c", None], sure), expected, ["a", "b", "c"])
+
+
+def test_a_low_confidence_does_not_flip_the_label():
+    y = Confident(["a", "b"], [0.1, 0])
+    assert ClassCodec.fit(y).teachers(y)[0].argmax(axis=1).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("sure", "message"), [([-0.1, -2], "Row 0"), ([3, 5], "scale"), ([0.5, "high"], "Row 1"), ([0.5], "1 rows")]
+)
+def test_a_confidence_that_is_not_one(sure, message):
+    with pytest.raises(OutgrowError, match=message):
+        ClassCodec.fit(Confident(["a", "b"], sure))
