@@ -11,12 +11,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from outgrow.errors import OutgrowError as OutgrowError
     from outgrow.features.answers import Confident as Confident
+    from outgrow.student.heuristics import compare_kernels as compare_kernels
+    from outgrow.student.heuristics import noise_weights as noise_weights
     from outgrow.student.kernel import KernelStudent as KernelStudent
 
 _HOMES = {
     "Confident": "features.answers",
     "KernelStudent": "student.kernel",
     "OutgrowError": "errors",
+    "compare_kernels": "student.heuristics",
+    "noise_weights": "student.heuristics",
 }
 _PACKAGES = ("report", "theory")
 

@@ -5,6 +5,7 @@ import pytest
 
 from outgrow import theory
 from outgrow.theory import Setting, Student
+from outgrow.theory.eigenlearning import sample_overfitting
 
 
 def power_law(modes, decay, ridge=0.0):
@@ -111,3 +112,12 @@ def test_no_other_kernel_beats_the_adapted_one(rows, random_setting):
             nudged = best.eigenvalues * np.exp(rng.normal(0, 0.2, len(best.modes)))
             for other in [Student(best.modes, nudged, ridge=best.ridge), Student(12, rng.uniform(size=12), ridge=0.1)]:
                 assert least <= theory.estimate_risk(setting, other, rows).total + 0.01
+
+
+@pytest.mark.parametrize("ridge", [0.1, 0.01, 0.0001])
+def test_a_samples_spectrum_gives_the_populations_gamma(ridge, grid):
+    student = power_law(1000, 1.2, ridge)
+    z = np.random.default_rng(0).normal(size=(200, 1000)) * np.sqrt(student.eigenvalues)
+    sample = np.linalg.eigvalsh(z @ z.T / 200)
+    expected = theory.estimate_risk(grid, student, 200).overfitting
+    assert sample_overfitting(sample / (sample + ridge), 200) == pytest.approx(expected, rel=0.05)

@@ -79,14 +79,7 @@ def estimate_risk(setting: Setting, student: Student, rows: float, *, low_dimens
     mode_variance = np.zeros_like(learnability)
     mode_variance[kept] = learnability[kept] ** 2 * (setting.spectral_noise[kept] + per_mode)
 
-    warnings = []
-    if overfitting > MOST_OVERFITTING:
-        warnings.append(
-            f"The student is near the interpolation peak (gamma = {overfitting:.2f}), where the estimate is too low. "
-            "Add ridge or rows."
-        )
-    if rows < FEWEST_ROWS:
-        warnings.append(f"The estimate is asymptotic, and {rows:g} rows are fewer than the {FEWEST_ROWS} it needs.")
+    warnings = list(range_warnings(overfitting, rows))
     if low_dimensional and learnability.sum() > MOST_MODES_PER_ROW * rows:
         warnings.append(
             f"The student learns {learnability.sum():.0f} modes of a low-dimensional basis from {rows:g} rows, where "
@@ -98,6 +91,33 @@ def estimate_risk(setting: Setting, student: Student, rows: float, *, low_dimens
     )
 
 
+def range_warnings(overfitting: float, rows: float) -> tuple[str, ...]:
+    """The reasons to doubt an estimate that apply to any features."""
+    warnings = []
+    if overfitting > MOST_OVERFITTING:
+        warnings.append(
+            f"The student is near the interpolation peak (gamma = {overfitting:.2f}), where the estimate is too low. "
+            "Add ridge or rows."
+        )
+    if rows < FEWEST_ROWS:
+        warnings.append(f"The estimate is asymptotic, and {rows:g} rows are fewer than the {FEWEST_ROWS} it needs.")
+    return tuple(warnings)
+
+
+def sample_overfitting(shrinkage: Floats, rows: int) -> float:
+    """gamma from a fitted ridge student's s_k = lam_k / (lam_k + rho), where lam_k are the sample's eigenvalues.
+
+    Those are not the population's: they already hold the effect of finite rows, which `estimate_risk` would count
+    again. But sum_k s_k = sum_k L_k gives kappa as a function of rho, and d kappa / d rho = 1 / (1 - gamma), so
+
+        gamma = var(s) / mean((1 - s)^2),   over n values of s, the missing ones 0
+    """
+    unfitted = 1 - shrinkage
+    absent = rows - len(shrinkage)
+    mean, mean_square = (unfitted.sum() + absent) / rows, (unfitted @ unfitted + absent) / rows
+    return float(1 - mean**2 / mean_square) if mean_square > 0 else 1.0
+
+
 def adapted_student(setting: Setting, rows: float) -> Student:
     """The kernel adapted to the teacher's errors: the eigenvalues and ridge that minimise `estimate_risk`.
 
@@ -106,7 +126,8 @@ def adapted_student(setting: Setting, rows: float) -> Student:
 
         L_k = (f_k t_k + g p_k) / ((1 + g) p_k + Q / (n (1 - gamma)^2))
 
-    An optimiser finds them, because iterating that equation can cycle when rows are few.
+    An optimiser finds them, because with few rows, iterating that equation may not settle, or may end at
+    sum_k L_k > n, which no ridge gives.
     """
     power, product = setting.teacher_power, setting.truth * setting.teacher
     size = len(power)
