@@ -1,3 +1,4 @@
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,6 +43,13 @@ def test_another_index_is_aligned():
 def test_an_index_that_could_misplace_rows_is_refused(rows, given, what):
     with pytest.raises(OutgrowError, match=f"index of {what} differs"):
         align(frame(rows), pd.Series(1, index=given), what)
+
+
+def test_dask_partitions_are_aligned_too():
+    X = dd.from_pandas(frame([9, 2, 5]), npartitions=2, sort=False)
+    gold = pd.Series(list("bca"), index=[2, 5, 9])
+    assert align(indexed(X, gold), gold, "gold").tolist() == list("abc")
+    assert align(frame([9, 2, 5]), dd.from_pandas(gold, npartitions=2), "gold").tolist() == list("abc")
 
 
 def test_teachers_are_matched_by_name():

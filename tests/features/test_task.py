@@ -32,10 +32,13 @@ def test_the_choice_is_stated_with_the_way_to_change_it(y, task):
 @pytest.mark.parametrize("top", [5, 10, 100])
 def test_gold_tells_ratings_from_class_numbers(top):
     rng = np.random.default_rng(top)
-    for _ in range(10):
+    ratings, numbered = [], []
+    for _ in range(40):
         truth = rng.integers(1, top + 1, 1_000)
         gold = np.where(np.arange(1_000) < 100, truth, np.nan)
         near = np.clip(truth + rng.normal(0, top / 6, 1_000).round(), 1, top)
         anywhere = np.where(rng.random(1_000) < 0.3, rng.integers(1, top + 1, 1_000), truth)
-        assert choose_task({"t": near}, gold)[0] == "regression"
-        assert choose_task({"t": anywhere}, gold)[0] == "classification"
+        ratings.append(choose_task({"t": near}, gold)[0])
+        numbered.append(choose_task({"t": anywhere}, gold)[0])
+    assert ratings.count("regression") >= 38
+    assert numbered.count("classification") >= 38

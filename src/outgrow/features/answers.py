@@ -127,17 +127,17 @@ def read_gold(gold: Any, picked_gold: Any, rows: int) -> list[Cells]:
 
 
 def indexed(*things: Any) -> Any:
-    """The first pandas object among these (inside a dict or a `Confident` too), or None: what to `align` to."""
+    """What to `align` to: the first of these with an index (inside a dict or a `Confident` too), or None."""
     for thing in things:
         if isinstance(thing, Mapping | Confident):
             thing = indexed(*(thing if isinstance(thing, Mapping) else vars(thing)).values())
-        if library(thing) == "pandas" and hasattr(thing, "index"):
+        if library(thing) in ("pandas", "dask") and hasattr(thing, "index"):
             return thing
     return None
 
 
 def align(X: Any, other: Any, what: str) -> Any:
-    """`other` in the row order of `X`. Only pandas objects move: anything else goes by position.
+    """`other` in the row order of `X`. Only what has a pandas index moves: anything else goes by position.
 
     Rows are matched by index where that can only mean one thing. Gold and teachers may cover part of the rows;
     "groups" and "sample_weight" may not.
@@ -146,13 +146,12 @@ def align(X: Any, other: Any, what: str) -> Any:
         return {name: align(X, answers, describe(str(name))) for name, answers in other.items()}
     if isinstance(other, Confident):
         return Confident(align(X, other.labels, what), align(X, other.confidence, f"the confidence of {what}"))
-    if indexed(X) is not X or X is None:
+    if any(thing is None or indexed(thing) is not thing for thing in (X, other)):
         return other
     other = in_memory(other)
-    if other is None or indexed(other) is not other or other.index.equals(X.index):
+    rows, given = in_memory(X.index), other.index
+    if given.equals(rows):
         return other
-
-    rows, given = X.index, other.index
     if not (rows.is_unique and given.is_unique):
         cause = "an index has repeated values"
     elif _counts_from_zero(given) and len(given) <= len(rows):
@@ -193,7 +192,7 @@ def _distinct_names(headers: Sequence[object]) -> list[str]:
 def _frame(thing: Any) -> tuple[list[Any], list[Any]] | None:
     """A data frame's headers and columns."""
     maker = library(thing)
-    if not maker or len(getattr(thing, "shape", ())) != 2:
+    if not maker or not hasattr(thing, "columns"):
         return None
     if maker == "pandas":
         return thing.columns.tolist(), [column for _, column in thing.items()]
@@ -205,6 +204,33 @@ def _own_name(y: Any) -> str:
         return _own_name(y.labels)
     headers = frame[0] if (frame := _frame(y)) else [getattr(y, "name", None) if library(y) else None]
     return headers[0] if len(headers) == 1 and isinstance(headers[0], str) and headers[0] else SOLE
+
+
+def _nested_rows(column: Any) -> list[Any]:
+    """The rows of a polars or Arrow column of lists or records; none for any other column."""
+    if library(column) == "polars":
+        return column.to_list() if column.dtype.is_nested() else []
+    return column.to_pylist() if column.type.num_fields else []
+
+
+def _nested(rows: Any, where: str) -> Table | None:
+    """A table from a column whose cells are lists of one length, or dicts such as {"cat": 0.9, "dog": 0.1}."""
+    first = next((row for row in rows if row is not None and not isinstance(row, float)), None)
+    if not isinstance(first, dict | list | tuple | np.ndarray):
+        return None
+    filled = {place: row for place, row in enumerate(rows) if row is not None and not isinstance(row, float)}
+    if not all(isinstance(row, type(first)) for row in filled.values()):
+        return None
+    if isinstance(first, dict):
+        headers = list(dict.fromkeys(header for row in filled.values() for header in row))
+        columns = [[filled.get(place, {}).get(header) for place in range(len(rows))] for header in headers]
+        return Table(where, headers, columns) if len(headers) > 1 else None
+    if len(first) < 2 or any(len(row) != len(first) for row in filled.values()):
+        return None
+    stacked = as_array(list(filled.values()))
+    matrix = np.ma.array(np.zeros((len(rows), *stacked.shape[1:]), stacked.dtype), mask=True)
+    matrix[list(filled)] = stacked
+    return Table(where, None, matrix) if matrix.ndim == 2 else None
 
 
 def _read(answers: Any, name: str) -> Column | Table:
@@ -219,8 +245,13 @@ def _read(answers: Any, name: str) -> Column | Table:
     if frame := _frame(answers):
         if len(frame[0]) > 1:
             return Table(where, [h if isinstance(h, Value) else str(h) for h in frame[0]], frame[1])
-    elif not library(answers):
+    elif library(answers) in ("polars", "pyarrow"):
+        if table := _nested(_nested_rows(answers), where):
+            return table
+    elif not library(answers) or getattr(answers, "dtype", None) == np.dtype(object):
         array = as_array(answers)
+        if array.ndim == 1 and array.dtype == object and (table := _nested(array, where)):
+            return table
         if array.ndim == 2 and array.shape[1] > 1:
             return Table(where, None, array if np.ma.isMaskedArray(array) else np.asarray(array))
         answers = array if array.ndim else answers

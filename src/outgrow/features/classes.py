@@ -16,7 +16,14 @@ from outgrow.features.answers import SOLE, Column, Table, Teachers, by_name, des
 from outgrow.features.reading import vocabulary
 from outgrow.features.reading.cells import Cells, Value, plain_values, quote, quote_some, read_cells
 from outgrow.features.reading.matching import Matcher
-from outgrow.features.reading.probabilities import class_headers, confidences, holds_probabilities, normalised, soften
+from outgrow.features.reading.probabilities import (
+    check_probabilities,
+    class_headers,
+    confidences,
+    holds_probabilities,
+    normalised,
+    soften,
+)
 from outgrow.features.reading.remarks import abstentions, all_blank, examples, shortened
 from outgrow.features.reading.spelling import BLANKS, key
 
@@ -55,6 +62,8 @@ class ClassCodec:
         for answers in given.values():
             if isinstance(answers, Column):
                 vocabulary.check_labels(answers.cells, None if listed is None else plain_values(listed))
+            else:
+                check_probabilities(answers, known)
 
         found = _find_classes(given, truths) if listed is None else np.sort(listed)
         limits.CLASSES.check(len(found))
@@ -221,7 +230,7 @@ def _listed(classes: Any) -> np.ndarray:
     texts = [str(value) for value in cells.values]
     if len(set(texts)) != len(cells) or len(cells) < 2 or not all(text.strip() for text in texts):
         raise OutgrowError("`classes` must list at least two classes, each once, and no blank.")
-    return cells.pool if cells.numeric else np.array(texts, cells.dtype)
+    return cells.pool if cells.numeric else np.array(texts, cells.dtype)[cells.distinct[1]]
 
 
 def _usual_confidence(answers: Column | Table) -> float | None:
@@ -242,6 +251,7 @@ def _find_classes(given: Teachers, truths: Sequence[Cells]) -> np.ndarray:
     headed = [read_cells(names, "the columns of probabilities") for names in headers if names is not None]
     in_headers = {key(value): Counter([value]) for cells in headed for value in cells.values}
     sources = [in_gold, in_headers, vocabulary.discover(labels, in_gold | in_headers)]
+    vocabulary.check_zeros(in_gold, in_headers | sources[-1])
     names = set().union(*sources)
     if "na" not in names:
         vocabulary.check_blanks(labels, truths, names)

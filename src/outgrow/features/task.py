@@ -10,7 +10,7 @@ import numpy as np
 
 from outgrow.errors import OutgrowError
 from outgrow.features.answers import Column, Table, read_gold, split
-from outgrow.features.reading.cells import Cells
+from outgrow.features.reading.cells import Cells, read_cells
 from outgrow.features.reading.numerals import read_numerals
 from outgrow.features.reading.probabilities import holds_probabilities
 from outgrow.features.reading.spelling import refuses
@@ -20,6 +20,7 @@ Task = Literal["classification", "regression"]
 # Up to this many whole numbers are classes unless gold shows an order. Ratings taken for classes lose a little;
 # class numbers taken for amounts give nonsense.
 _FEW = 20
+_SAMPLE = 5_000  # rows that tell words from numbers: more cost time on free text
 # Misses count as near at this share of the distance that chance gives, and this many standard errors below it.
 _NEAR, _SURE = 0.85, 2.5
 
@@ -81,13 +82,17 @@ def _is_words(columns: Sequence[Cells]) -> bool:
     """Whether most answers that are not refusals are something other than numbers, or any is a code such as 007."""
     words = numbers = 0
     for cells in columns:
+        if not cells.numeric and len(cells.values) > _SAMPLE:  # free text is told from its first rows
+            cells = read_cells(
+                [cells.values[place] for place in cells.distinct[1][~cells.blank][:_SAMPLE]], cells.where
+            )
         try:
             numerals = read_numerals(cells)
         except OutgrowError:  # 1,234 and inf are mistakes among numbers, and classes among words
             return 2 * sum(not re.search(r"\d", str(value)) for value in cells.values) > len(cells.values)
         numbers += int(np.isfinite(numerals.numbers).sum())
         if not cells.numeric:
-            if any(re.fullmatch(r"0\d+", str(value)) for value in cells.values[:10_000]):
+            if any(re.fullmatch(r"0\d+", str(value)) for value in cells.values):
                 return True
             unread = np.unique(cells.distinct[1][numerals.unread]).tolist()
             words += sum(cells.counts[place] for place in unread if not refuses(str(cells.values[place])))

@@ -41,6 +41,13 @@ def test_headers_are_classes(frame):
     check(typed, [[0.75, 0.25, 0], [np.nan] * 3, [0.5, 0.5, 0]], ["cat", "dog", "eel"], gold=["cat", "dog", "eel"])
 
 
+@pytest.mark.parametrize("column", [list, pd.Series, pl.Series, pa.array])
+def test_a_list_or_record_in_each_cell(column):
+    expected = [[0.25, 0.75], [np.nan] * 2, [1, 0]]
+    check(column([[0.25, 0.75], None, [1.0, 0.0]]), expected, [0, 1])
+    check(column([{"dog": 0.75, "cat": 0.25}, None, {"cat": 1.0}]), expected, ["cat", "dog"])
+
+
 def test_rows_are_normalised():
     for scaled in (100 * P, (100 * P).round().astype(int), 0.97 * P):
         check(scaled, P, [0, 1, 2])
@@ -53,6 +60,19 @@ def test_rows_are_normalised():
 def test_logits_are_refused(row):
     with pytest.raises(OutgrowError, match=r"Row 1 .* softmax"):
         ClassCodec.fit([[0.5, 0.5], row])
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        pd.DataFrame({"label": [1, 0], "confidence": [0.9, 0.8]}),
+        np.array([[0.9, 0.8], [0.1, 0.3]]),
+        {"crowd": np.array([[1, 1], [0, 1]])},
+    ],
+)
+def test_scores_of_several_teachers_are_not_scaled_into_probabilities(y):
+    with pytest.raises(OutgrowError, match=r"Row 0 .* not class probabilities"):
+        ClassCodec.fit(y, [1, 0])
 
 
 def test_one_hot_rows_are_told_from_votes():

@@ -56,6 +56,10 @@ def test_what_is_plainly_no_class_makes_none(stray):
     assert classes_of([*USUAL, stray]) == ["negative", "positive"]
 
 
+def test_a_recurring_neighbour_is_no_typo():
+    assert classes_of(["contact"] * 1_000 + ["contract"] * 5) == ["contact", "contract"]
+
+
 def test_a_frequent_refusal_is_a_class_only_if_gold_uses_it():
     y = ["yes", "no", "cannot say"] * 50
     assert classes_of(y) == ["no", "yes"]
@@ -86,6 +90,11 @@ def test_na_is_blank_unless_it_could_be_a_class():
         classes_of(regions)
     assert ClassCodec.fit(regions, classes=regions).teachers(regions)[0].tolist() == [1, 0, 2]
     assert ClassCodec.fit(regions, classes=regions[:2]).teachers(regions)[0].tolist() == [1, 0, -1]
+
+
+def test_leading_zeros_lost_from_gold_are_questioned():
+    with pytest.raises(OutgrowError, match="'7' where the teacher has '007'"):
+        classes_of(["007", "100"], [7, 100])
 
 
 def test_minus_one_abstains_among_several_teachers():

@@ -137,6 +137,9 @@ def read_cells(column: Any, where: str) -> Cells:
     if array.dtype.kind in "biuf":
         return Cells(where, array, blank | np.isnan(array) if array.dtype.kind == "f" else blank, array.dtype)
 
+    if array.dtype.kind in "Mm":
+        raise _not_a_label(array[0], where)
+
     cells = array[~blank].tolist()
     try:
         places = {cell: place for place, cell in enumerate(dict.fromkeys(filter(_filled, cells)))}
@@ -189,6 +192,8 @@ def _plain(value: Any, where: str) -> Value | None:
     pandas = sys.modules.get("pandas")
     if value is None or (pandas and (value is pandas.NA or value is pandas.NaT)):
         return None
+    if pandas and isinstance(value, pandas.Interval):  # the bins of pandas.cut
+        return str(value)
     if isinstance(value, np.generic):
         return _plain(value.item(), where)
     if isinstance(value, bytes):
@@ -205,6 +210,6 @@ def _plain(value: Any, where: str) -> Value | None:
 def _not_a_label(value: object, where: str) -> OutgrowError:
     cause = "Complex data not supported" if isinstance(value, complex) else "Unknown label type"
     return OutgrowError(
-        f"{cause}: {where} holds a {type(value).__name__}, {quote(str(value))}. "
+        f"{cause}: {where} holds {quote(str(value))}, of type {type(value).__name__}. "
         "Give each row one piece of text, number or boolean."
     )

@@ -13,6 +13,7 @@ from outgrow.features.reading.numerals import check_all_read, read_numerals
 from outgrow.features.reading.spelling import key, shared_start
 
 _ROUNDING = 1e-3  # how far outside [0, 1] arithmetic may have pushed a probability
+_MOST_SUM = 1.25  # a language model's stated probabilities overshoot this far; independent scores go further
 
 
 def numbers_in(table: Table) -> np.ndarray:
@@ -75,6 +76,28 @@ def holds_probabilities(table: Table, known: Collection[str], *, listed: bool = 
     if (sums == 1).all():
         return not (binary and len(known) == 2 and ((listed and table.width > 2) or not (numbered or headers is None)))
     return bool(sums.max() == 1 and not binary and len(known) == table.width)
+
+
+def check_probabilities(table: Table, known: Collection[str]) -> None:
+    """Refuse several teachers' scores or votes, unless classes head the columns: scaling would disguise them."""
+    headers = class_headers(table, known)
+    if not len(table) or (
+        headers and table.headers != list(range(table.width)) and set(map(key, headers)) & set(known)
+    ):
+        return
+    matrix = np.nan_to_num(numbers_in(table), copy=False)
+    if matrix.min() < 0:
+        return  # logits, which `normalised` names
+    sums = matrix.sum(axis=1, dtype=np.float64)
+    whole = headers is None and (matrix == np.rint(matrix)).all()
+    over = (sums > _MOST_SUM) & (np.abs(sums - 100) > 5 if whole else matrix.max(axis=1) <= 1)
+    if over.mean() > 0.1:
+        row = int(over.argmax())
+        raise OutgrowError(
+            f"Row {row} of {table.where} adds up to {sums[row]:.3g}, so it is not class probabilities. If the columns "
+            "are classes, divide each row by its sum. If they are teachers, pass a dict with an entry for each; for "
+            "a label and its confidence, pass Confident(labels, confidence)."
+        )
 
 
 def normalised(table: Table) -> tuple[np.ndarray, int]:

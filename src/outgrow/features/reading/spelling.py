@@ -49,7 +49,7 @@ _DOUBT = re.compile(
     re.IGNORECASE,
 )
 _REFUSAL = re.compile(
-    r"^(?:\?+|idk|unsure|not sure|no (?:idea|answer|response)|abstain(?:ed)?|refused|(?:do not|don't) know)$"
+    r"^(?:[?.]+|idk|unsure|not sure|no (?:idea|answer|response)|abstain(?:ed)?|refused|(?:do not|don't) know)$"
     r"|^(?:sorry,|i'm sorry|i am sorry|i apologi[sz]e|as an ai\b|as a language model|i have no (?:idea|way))"
     r"|^i(?: am|'m) (?:not sure|unsure|uncertain)|^i (?:do not|don't) (?:know|have enough)"
     r"|^i (?:cannot|can't|won't|refuse)$"

@@ -16,8 +16,9 @@ from outgrow.features.reading.spelling import BLANKS, before_reason, doubts, is_
 
 # An answer given this often is a habit, not an accident. Lower lets stray sentences in; higher loses long names.
 _HABIT = 3
-# A typo is this many times rarer than its class. Lower merges real neighbours; higher keeps typos as classes.
-_TYPO_ODDS = 30
+# A typo is this many times rarer than its class, and rarer still if it is a habit. Lower merges real neighbours
+# (contact, contract); higher keeps typos as classes.
+_TYPO_ODDS, _HABITUAL_TYPO_ODDS = 30, 1_000
 # Columns that are mostly different from row to row are named as a mistake from this many rows on.
 _ENOUGH_ROWS = 20
 # Fractions pass as classes (half stars) up to this many.
@@ -80,7 +81,8 @@ def check_not_continuous(cells: Cells) -> None:
         raise OutgrowError(
             f"Unknown label type: {cells.where} is continuous, with {distinct:,} different fractions. For numbers "
             "use StudentRegressor (--task regression). For a probability p, pass one column a class: 1 - p and p. "
-            "If these are classes, list them in `classes`."
+            "For a label's confidence, pass Confident(labels, confidence). If these are classes, list them in "
+            "`classes`."
         )
 
 
@@ -111,7 +113,7 @@ def discover(teachers: Sequence[Cells], sure: Spellings) -> Spellings:
 
 def _hedges(text: str) -> bool:
     """A bare "no" or "false" is an answer like any other."""
-    return " " in text.strip() and doubts(text)
+    return key(text) not in ("no", "0", "never", "incorrect") and doubts(text)
 
 
 def _without_slips(said: Spellings, sure: Spellings) -> Spellings:
@@ -122,7 +124,8 @@ def _without_slips(said: Spellings, sure: Spellings) -> Spellings:
     for name, used in sorted(said.items(), key=lambda item: (-item[1].total(), item[0])):
         if name not in sure:
             meant = matcher.typo(name)
-            if meant >= 0 and used.total() * _TYPO_ODDS <= said.get(names[meant], Counter()).total():
+            odds = _TYPO_ODDS if used.total() < _HABIT else _HABITUAL_TYPO_ODDS
+            if meant >= 0 and used.total() * odds <= said.get(names[meant], Counter()).total():
                 continue
             parts = [part for part in re.split(r"^not |^neither | nor | or |/", name) if part]
             wavers = parts and parts != [name] and all(matcher.exact(part) >= 0 for part in parts)
@@ -191,6 +194,17 @@ def check_blanks(teachers: Sequence[Cells], gold: Sequence[Cells], names: set[st
                     f"{count:,} of {len(cells):,} rows of {cells.where} are {quote(name)}, which no teacher says. If "
                     "that means unlabelled, leave those rows blank (None or NaN). If not, list it in `classes`."
                 )
+
+
+def check_zeros(in_gold: Spellings, said: Spellings) -> None:
+    """Ask when gold has 7 and the teacher 007, or the reverse: a spreadsheet has probably dropped the zeros."""
+    bare = {name.lstrip("0"): name for name in said.keys() - in_gold.keys() if name.isdigit()}
+    for name in sorted(in_gold.keys() - said.keys()):
+        if name.isdigit() and (other := bare.get(name.lstrip("0"))):
+            raise OutgrowError(
+                f"Gold has the class {quote(name)} where the teacher has {quote(other)}. If they are one class, "
+                "read both columns as text and spell it one way. If they are two, list both in `classes`."
+            )
 
 
 def commonest(used: Counter[Value]) -> Value:
