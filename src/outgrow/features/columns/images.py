@@ -28,7 +28,7 @@ class ImageColumn(Column):
     @classmethod
     def fit(cls, name: str, values: pa.Array, fitting: Fitting) -> ImageColumn:
         asked = fitting.encoder or vision.DEFAULT
-        networks.need_transformers(asked)
+        networks.need_transformers(asked, "images")
         if blanks := int((~cells.filled(values)).sum()):
             fitting.notes.append(f"Column {name!r}: {blanks:,} of {len(values):,} rows have no image.")
         return cls(name, vision.VisionEncoder.of(locate(asked, weights=SAFETENSORS)))

@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -39,10 +40,10 @@ def has_transformers() -> bool:
     return all(find_spec(package) for package in ("torch", "transformers"))
 
 
-def need_transformers(name: str) -> None:
+def need_transformers(name: str, extra: str) -> None:
     if not has_transformers():
         raise OutgrowError(
-            f"The encoder {name} runs on torch and transformers. Install them with `pip install 'outgrow[encoders]'`."
+            f"The encoder {name} runs on torch and transformers. Install them with `pip install 'outgrow[{extra}]'`."
         )
 
 
@@ -52,8 +53,7 @@ def onnx_has_cuda() -> bool:
     return "CUDAExecutionProvider" in onnxruntime.get_available_providers()
 
 
-def onnx_network(files: ModelFiles, weights: str, device: str | None = None) -> Network:
-    """One single-threaded run for each core: small batches side by side beat one batch split among the cores."""
+def onnx_session(model: Path | bytes, device: str | None) -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
@@ -65,9 +65,18 @@ def onnx_network(files: ModelFiles, weights: str, device: str | None = None) -> 
     if is_cuda(device):
         providers.insert(0, ("CUDAExecutionProvider", {"device_id": str(device).partition(":")[2] or "0"}))
     try:
-        session = onnxruntime.InferenceSession(files.folder / weights, options, providers=providers)
+        return onnxruntime.InferenceSession(model, options, providers=providers)
     except Exception as error:  # ONNX Runtime's errors share no base class.
-        raise OutgrowError(f"{files.folder / weights} cannot be loaded. Fetch it again. ({error})") from error
+        raise OutgrowError(f"The encoder's weights cannot be loaded. Fetch them again. ({error})") from error
+
+
+def on_onnx(run: Callable[[dict[str, np.ndarray]], np.ndarray], device: str | None) -> Network:
+    """One single-threaded run for each core: whole batches side by side never wait for one another."""
+    return Network(run, 1, _GPU_TOKENS) if is_cuda(device) else Network(run, cores(), _ONNX_TOKENS)
+
+
+def onnx_network(files: ModelFiles, weights: str, device: str | None = None) -> Network:
+    session = onnx_session(files.folder / weights, device)
     types = {given.name: np.int32 if given.type == "tensor(int32)" else np.int64 for given in session.get_inputs()}
     output = [session.get_outputs()[0].name]
 
@@ -76,12 +85,11 @@ def onnx_network(files: ModelFiles, weights: str, device: str | None = None) -> 
             raise OutgrowError(f"{files.name} is not a sentence encoder: it takes {', '.join(types)}. Choose another.")
         return session.run(output, {name: inputs[name].astype(kind) for name, kind in types.items()})[0]
 
-    return Network(run, 1, _GPU_TOKENS) if is_cuda(device) else Network(run, cores(), _ONNX_TOKENS)
+    return on_onnx(run, device)
 
 
 def torch_network(files: ModelFiles, device: str | None, read: Callable[[Any, dict[str, Any]], Any]) -> Network:
     """A network built by transformers' own code. `read(output, inputs)` reduces its output while on the device."""
-    need_transformers(files.name)
     import torch
 
     if is_cuda(device) and not torch.cuda.is_available():

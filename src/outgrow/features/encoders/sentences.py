@@ -16,6 +16,7 @@ from array_api_compat import array_namespace
 
 from outgrow.errors import OutgrowError
 from outgrow.features.encoders import networks
+from outgrow.features.encoders.bert import bert_network, is_bert
 from outgrow.features.encoders.cache import Batches, digests, embed_once
 from outgrow.features.encoders.hub import ONNX, SAFETENSORS, ModelFiles, locate
 from outgrow.features.encoders.progress import say
@@ -50,8 +51,8 @@ class SentenceEncoder:
             raise OutgrowError(f"The encoder {files.name} has no tokenizer.json. Choose a sentence encoder.")
         weights = files.first(ONNX + SAFETENSORS)
         assert weights
-        if weights not in ONNX:
-            networks.need_transformers(files.name)
+        if weights not in ONNX and not is_bert(files):
+            networks.need_transformers(files.name, "encoders")
         config = files.settings("config.json")
         family = set(re.split(r"[^a-z0-9]+", f"{files.name.split('/')[-1]} {config.get('_name_or_path')}".lower()))
         width = config.get("hidden_size") or config.get("dim") or config.get("d_model") or config.get("n_embd")
@@ -174,15 +175,18 @@ def _network(encoder: SentenceEncoder, device: str | None) -> networks.Network:
     def read(output: Any, inputs: dict[str, Any]) -> Any:
         return pool_tokens(output.last_hidden_state, inputs["attention_mask"], encoder.pooling)
 
-    if encoder.weights not in ONNX:
-        return networks.torch_network(_files(encoder), device, read)
-    if not networks.is_cuda(device) or networks.onnx_has_cuda():
-        return networks.onnx_network(_files(encoder), encoder.weights, device)
-    twin = _safetensors_twin(encoder) if networks.has_transformers() else None
-    if twin:
-        return networks.torch_network(twin, device, read)
-    say(f"Text is embedded on the processor: {encoder.name} needs onnxruntime-gpu, or transformers and safetensors.")
-    return networks.onnx_network(_files(encoder), encoder.weights)
+    files = _files(encoder)
+    if encoder.weights not in ONNX and not is_bert(files):
+        networks.need_transformers(encoder.name, "encoders")
+        return networks.torch_network(files, device, read)
+    if networks.is_cuda(device) and not networks.onnx_has_cuda():
+        if networks.has_transformers() and (twin := _safetensors_twin(encoder)):
+            return networks.torch_network(twin, device, read)
+        say("Text is embedded on the processor. For the GPU, install 'outgrow[encoders]' or onnxruntime-gpu.")
+        device = None
+    if encoder.weights in ONNX:
+        return networks.onnx_network(files, encoder.weights, device)
+    return bert_network(files, device)
 
 
 def _safetensors_twin(encoder: SentenceEncoder) -> ModelFiles | None:

@@ -109,7 +109,7 @@ def _edge(size: Any) -> int:
 
 @lru_cache(maxsize=1)
 def _network(encoder: VisionEncoder, device: str | None) -> tuple[networks.Network, np.ndarray, np.ndarray]:
-    networks.need_transformers(encoder.name)
+    networks.need_transformers(encoder.name, "images")
     files = locate(encoder.name, encoder.revision, weights=SAFETENSORS)
     # A ViT checkpoint seldom holds its pooler, which would then be random. Its first token is the summary.
     first_token = files.settings("config.json").get("model_type") in ("vit", "deit")
