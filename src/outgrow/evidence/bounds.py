@@ -13,6 +13,8 @@ from outgrow.evidence.metrics import divide
 FIRST_LOOK = 0.8
 # How many adverse rows the variance allows for beyond those seen. Fewer gains power and loses coverage at 30 rows.
 UNSEEN_ROWS = 1.0
+# A population's skew over that of a sample which misses its tail. Less undercovers log-normal errors; more costs width.
+HIDDEN_SKEW = 3.5
 
 _COARSE = np.concatenate([[0.0], np.geomspace(1e-9, 1.0, 127)])
 _FINE = np.linspace(0.0, 1.0, 33)
@@ -49,6 +51,7 @@ class Ratio:
     unseen_stake           the stake of an adverse unit that the sample may lack: it wins or loses all of it...
     unseen_noise           ...and this much more
     extra                  variance of the summed gains that their spread does not show
+    rates                  whether each row wins its stake, loses it or draws, which caps the variance
     """
 
     gains: np.ndarray
@@ -58,6 +61,7 @@ class Ratio:
     unseen_stake: np.ndarray | float = 1.0
     unseen_noise: float = 0.0
     extra: np.ndarray | float = 0.0
+    rates: bool = False
 
     def _sum(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.strata, values, self.count)[:, None]
@@ -83,13 +87,17 @@ class Ratio:
         total, uu, ua, aa = (self._sum(values) for values in (a, u * u, u * a, a * a))
         uuu, uua, uaa, aaa = (self._sum(values) for values in (u * u * u, u * u * a, u * a * a, a * a * a))
         unseen_stake, extra = np.reshape(self.unseen_stake, (-1, 1)), np.reshape(self.extra, (-1, 1))
+        least_skew = 0.0 if self.rates else _hidden_skew(u)
 
         def last_accepted(steps: np.ndarray) -> np.ndarray:
             unseen = unseen_stake * np.maximum(1 - side * centre - steps, 0) + self.unseen_noise
             squares = uu - steps * (2 * ua - steps * aa) + UNSEEN_ROWS * unseen**2
             cubes = uuu - steps * (3 * uua - steps * (3 * uaa - steps * aaa)) + UNSEEN_ROWS * unseen**3
             shift = steps * total
-            accepted = shift**2 <= z * z * (squares + extra + np.maximum(divide(cubes, squares), 0) * shift)
+            variance = squares + np.maximum(divide(cubes, squares), least_skew) * shift
+            if self.rates:
+                variance = np.minimum(variance, (1 - (side * centre + steps) ** 2) * (aa + unseen_stake**2))
+            accepted = shift**2 <= z * z * (variance + extra)
             accepted[:, 0] = True
             return steps.shape[1] - 1 - accepted[:, ::-1].argmax(1)
 
@@ -102,6 +110,16 @@ class Ratio:
         return centre[:, 0] + side * outside
 
 
+def _hidden_skew(deviations: np.ndarray) -> float:
+    """The upward skew to allow for, as third moment over second, given deviations that add up to 0.
+
+    The samples that mislead are those that lack the long tail, and they understate its skew, so it is scaled up. That
+    is done only as far as the gap from median to mean agrees, because one outlier of a symmetric law looks skewed too.
+    """
+    moments = divide(np.sum(deviations**3), np.sum(deviations**2))
+    return HIDDEN_SKEW * max(0.0, min(float(moments), -6 * float(np.median(deviations))))
+
+
 def mean_bounds(deviations: np.ndarray, chance: float) -> tuple[float, float]:
     """How far below and above its estimate a mean may lie, from each unit's weighted deviation from it.
 
@@ -110,6 +128,6 @@ def mean_bounds(deviations: np.ndarray, chance: float) -> tuple[float, float]:
     units = len(deviations)
     scale = float(np.linalg.norm(deviations))
     t = -special.stdtrit(max(units - 1, 1), chance) * np.sqrt(units / max(units - 1, 1))
-    skew = float(np.sum(divide(deviations, scale) ** 3))
-    below, above = (t * t * max(side * skew, 0) / 2 for side in (-1, 1))
+    scaled = divide(deviations, scale)
+    below, above = (t * t * max(np.sum(each**3), _hidden_skew(each)) / 2 for each in (-scaled, scaled))
     return scale * float(below + np.hypot(below, t)), scale * float(above + np.hypot(above, t))

@@ -1,6 +1,6 @@
 """Class shares, or the mean, of all rows: prediction-powered inference (PPI++; Angelopoulos, Duchi and Zrnic, 2023).
 
-    estimate = mean of the gold + trust * (mean prediction on the other rows - mean prediction on the gold rows)
+    estimate = mean of the gold + trust * (mean prediction on all rows - mean prediction on the gold rows)
 
 It is unbiased however poor the predictions, and `trust` is set to make its variance least.
 """
@@ -36,7 +36,7 @@ class Estimate(Record):
 
 def counted(sample: Sample, answers: np.ndarray) -> tuple[Estimate, ...]:
     """The teacher's own figures."""
-    return tuple(Estimate(None, None, None, float(value)) for value in _mean(sample, answers, sample.weights))
+    return tuple(Estimate(None, None, None, float(value)) for value in _mean(sample, answers))
 
 
 def corpus(
@@ -44,26 +44,29 @@ def corpus(
 ) -> tuple[Estimate, ...]:
     """One estimate for each class, or one for the mean. One `trust` serves all classes, so the shares add up to 1."""
     parts = weights / weights.sum()
-    rest = sample.weights.copy()
-    rest[sample.gold_rows] = 0
     truth = _columns(sample, sample.truth)
-    predicted = np.mean([_columns(sample, repeat) for repeat in output.held_out], axis=0)
-    true_mean, gold_mean = parts @ truth, parts @ predicted
-    truth, predicted = (
-        _by_unit(parts[:, None] * values, sample.units) for values in (truth - true_mean, predicted - gold_mean)
+    predicted = sum(_columns(sample, repeat) for repeat in output.held_out) / len(output.held_out)
+    all_mean, all_variance = _moments(sample, output.everywhere)
+    # The fitted model saw the gold rows' truth, so their held-out predictions stand in.
+    all_mean += (
+        sample.gold_weights(None) @ (predicted - _columns(sample, output.everywhere[sample.gold_rows])) / sample.rows
     )
-    rest_mean, rest_variance = _moments(sample, output.everywhere, rest)
+    true_mean, gold_mean = parts @ truth, parts @ predicted
+    truth = _by_unit(parts[:, None] * (truth - true_mean), sample.units)
+    predicted = _by_unit(parts[:, None] * (predicted - gold_mean), sample.units)
     # The predictions' variance on the gold is taken no smaller than all rows imply, or a few gold rows would overfit.
-    spread = max(np.sum(predicted**2), rest_variance.sum() * effective_rows(rest) / effective_rows(weights) / 2)
-    trust = float(np.clip(divide(np.sum(truth * predicted), spread + rest_variance.sum()), 0, 1)) if rest.any() else 0.0
-    values = true_mean + trust * (rest_mean - gold_mean)
+    spread = max(
+        np.sum(predicted**2), all_variance.sum() * effective_rows(sample.weights) / effective_rows(weights) / 2
+    )
+    trust = float(np.clip(divide(np.sum(truth * predicted), spread), 0, 1))
+    values = true_mean + trust * (all_mean - gold_mean)
     deviations, chance = truth - trust * predicted, (1 - confidence) / 2
 
     if sample.classes is None:
         below, above = mean_bounds(deviations[:, 0], chance)
         # One row's worth of the teacher's spread keeps one gold row, or several equal ones, from giving a point.
         z = critical(chance) if len(deviations) > 1 else 1 / np.tan(np.pi * chance)
-        known = z * np.sqrt(trust**2 * rest_variance + np.var(answers) * np.sum(parts**2) ** 2)
+        known = z * np.sqrt(trust**2 * all_variance + np.var(answers) * np.sum(parts**2) ** 2)
         low, high = values - np.hypot(below, known), values + np.hypot(above, known)
     else:
         values = np.maximum(values, 0) / np.maximum(values, 0).sum()
@@ -73,10 +76,10 @@ def corpus(
         ends = []
         for side in (-1, 1):
             lean = z * z * np.maximum(side * skew + UNSEEN_ROWS * row**3 / variance, 0) / 2
-            reach = lean + np.sqrt(lean**2 + z * z * (variance + trust**2 * rest_variance))
+            reach = lean + np.sqrt(lean**2 + z * z * (variance + trust**2 * all_variance))
             ends.append(np.clip(values + side * reach, 0, 1))
         low, high = ends
-    figures = zip(values, low, high, _mean(sample, answers, sample.weights), strict=True)
+    figures = zip(values, low, high, _mean(sample, answers), strict=True)
     return tuple(Estimate(*map(float, each)) for each in figures)
 
 
@@ -96,14 +99,14 @@ def _by_unit(values: np.ndarray, units: np.ndarray) -> np.ndarray:
     return np.add.reduceat(values[order], np.flatnonzero(np.diff(units[order], prepend=-1)))
 
 
-def _mean(sample: Sample, answers: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    totals = np.array([weights @ answers]) if sample.classes is None else np.bincount(answers, weights, sample.classes)
-    return divide(totals, weights.sum())
+def _mean(sample: Sample, answers: np.ndarray) -> np.ndarray:
+    weights = sample.weights / sample.rows
+    return np.array([weights @ answers]) if sample.classes is None else np.bincount(answers, weights, sample.classes)
 
 
-def _moments(sample: Sample, predictions: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _moments(sample: Sample, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weighted mean of each column, and that mean's variance; in chunks of whole groups, for many classes."""
-    parts = divide(weights, weights.sum())
+    parts = sample.weights / sample.rows
     groups = np.arange(sample.rows) if sample.groups is None else sample.groups
     order = np.argsort(groups, kind="stable")
     cuts = np.unique(np.searchsorted(groups[order], groups[order][:: max(1, _CELLS // (sample.classes or 1))]))

@@ -117,16 +117,18 @@ def _by_stake(contest: Contest, below: float, above: float) -> tuple[float, floa
         limit += 2 * np.sqrt(most)
 
     totals = np.bincount(units, gains.mean(0)), np.bincount(units, gold_stakes.mean(0))
-    ratio = Ratio(*totals, np.zeros(len(totals[0]), dtype=int), unseen_stake=unseen, unseen_noise=noise)
+    ratio = Ratio(*totals, np.zeros(len(totals[0]), dtype=int), 1, unseen, noise, rates=metric in RATES)
     won = float(ratio.estimate[0])
     ratio = replace(ratio, extra=float(_instability(gains - won * gold_stakes, contest).sum()))
     # The mean stake is itself estimated, from all rows.
     centred = stakes - sample.weights
     spread = np.linalg.norm(centred if sample.groups is None else np.bincount(sample.groups, centred)) / sample.rows
-    ends = []
+    # Gold says nothing of rows with far larger stakes than its own: their part may be won or lost in full.
+    beyond = float(stakes @ (stakes > 2 * stakes[sample.gold_rows].max())) / sample.rows if metric not in RATES else 0.0
+    limit, ends = max(limit, 2 * abs(won) - 1), []
     for side, z in ((-1, critical(below)), (1, critical(above))):
-        bound = ratio.bound(side * max(limit, 2 * abs(won) - 1), side, z)[0]
-        ends.append(won + side * float(np.hypot(bound - won, z * spread * won)))
+        reach = np.hypot(ratio.bound(side * limit, side, z)[0] - won, beyond * max(1 - side * won, 0))
+        ends.append(won + side * float(np.hypot(min(reach, limit - side * won), z * spread * won)))
     return scale * won, scale * ends[0], scale * ends[1]
 
 
@@ -172,7 +174,7 @@ def _by_class(contest: Contest, below: float, above: float) -> tuple[float, floa
     totals = np.bincount(cell, gains.mean(0)), np.bincount(cell, weights)
     unseen = float(np.mean(sample.weights**2))
     extra = np.bincount(truth, _instability(gains, contest), classes)
-    ratio = Ratio(*totals, cells // len(truth), classes, unseen_stake=unseen, extra=extra)
+    ratio = Ratio(*totals, cells // len(truth), classes, unseen_stake=unseen, extra=extra, rates=True)
     recall = ratio.estimate
     # Rows of one group but different classes vary together, which the bounds for single classes cannot show.
     parts = divide(gains.mean(0) - recall[truth] * weights, seen[truth])

@@ -15,7 +15,8 @@ from outgrow.evidence import traits
 from outgrow.evidence.sample import Sample
 from outgrow.evidence.teachers import Baseline, vote
 
-# The level of each test. Most of them are bounds, so all together reject about 0.3% of random samples.
+# The unit in which the tests' levels are set. Most chances are loose bounds, so all the tests together reject under
+# 0.3% of random samples. A larger one catches milder picks and withholds more honest verdicts.
 ALARM = 1e-3
 # Gold is compared with at least this many other rows. More add time, and hardly any power.
 REFERENCE_ROWS = 4_000
@@ -62,15 +63,15 @@ def check_gold(sample: Sample) -> GoldCheck:
     answers_chance = traits.shift_chance(answers, at, draws)
     if sample.classes is not None:
         count_chance = traits.count_chance(teacher.answers[rows], at, draws)
-        answers_chance = min(answers_chance, 2 * count_chance)
+        answers_chance = min(answers_chance, 4 * count_chance)
         if weights is None and _forced_even(sample, teacher, count_chance):
             return GoldCheck(False, "the gold has equal counts per class, and the data does not")
-    if answers_chance < ALARM:
+    if answers_chance < 3 * ALARM:
         return GoldCheck(False, "the teacher's answers on the gold rows are unlike those on the other rows")
-    if traits.shift_chance(doubts, at, draws) < 2 * ALARM:
+    if traits.shift_chance(doubts, at, draws) < 3 * ALARM:
         return GoldCheck(False, "the gold rows seem picked by how sure the teacher was, or by disagreement with it")
     corner = traits.shift_chance(traits.with_spread(places), at, draws), traits.direction_chance(places, at, draws)
-    if min(corner) < 2 * ALARM:
+    if min(corner) < 4 * ALARM:
         return GoldCheck(False, "the gold rows come from one part of the feature space")
     if weights is not None:
         return GoldCheck(True, "the gold has equal counts for each answer of the teacher, and was reweighted", weights)
@@ -155,4 +156,4 @@ def _forced_even(sample: Sample, teacher: Baseline, count_chance: float) -> bool
     shares = np.bincount(teacher.answers, minlength=sample.classes or 0) / sample.rows
     drawn = np.unique(sample.truth)
     balanced = np.all(np.abs(np.log(np.maximum(shares[drawn] * len(drawn), 1e-9))) < np.log(EVEN_SHARES))
-    return even < 1 and not balanced and even * count_chance < 2 * ALARM
+    return even < 1 and not balanced and even * count_chance < 5 * ALARM

@@ -81,9 +81,12 @@ def count_chance(codes: np.ndarray, gold: np.ndarray, draws: float) -> float:
     shares = np.bincount(codes) / len(codes)
     counts = np.bincount(codes[gold], minlength=len(shares)) * draws / len(gold)
     counts, shares = counts[shares > 0], shares[shares > 0]
+    if len(shares) < 2:
+        return 1.0
     rest = np.maximum(draws - counts, 0)
     tails = np.minimum(special.betainc(counts, rest + 1, shares), special.betainc(rest, counts + 1, 1 - shares))
-    return min(1.0, 2 * len(shares) * float(np.nan_to_num(tails, nan=1.0).min()))
+    tests = 2 * len(shares) if len(shares) > 2 else 2  # of two classes, each mirrors the other
+    return min(1.0, tests * float(np.nan_to_num(tails, nan=1.0).min()))
 
 
 def direction_chance(ranked: np.ndarray, gold: np.ndarray, draws: float) -> float:

@@ -1,0 +1,74 @@
+import json
+
+import numpy as np
+import pytest
+
+from outgrow.evidence import Assessment, GoldCheck, assess, compare
+
+ROWS = 2000
+
+
+def through_json(assessment):
+    return Assessment.from_dict(json.loads(json.dumps(assessment.to_dict(), allow_nan=False)))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_odd_little_inputs_give_finite_ordered_figures(seed, sample_of, assessed):
+    rng = np.random.default_rng(seed)
+    rows, classes = int(rng.choice([1, 2, 5, 60])), [None, 1, 2, 7][seed % 4]
+    truth, output, *given = rng.integers(classes or rng.choice([1, 3]), size=(2 + rng.integers(1, 4), rows))
+    if classes is None:
+        truth, output, given = truth * 1.0, output * 1.0, [each * 1.0 for each in given]
+    for each in given:
+        each[1:][rng.random(rows - 1) < 0.3] = np.nan if classes is None else -1
+    gold = rng.permutation(rows)[: rng.integers(1, rows + 1)]
+    weights = rng.integers(3, size=rows) + (np.arange(rows) == gold[0])
+    extras = {"groups": rng.integers(3, size=rows), "sample_weight": weights, "coordinates": np.ones((rows, 2))}
+    extras = {name: value for name, value in extras.items() if rng.random() < 0.5}
+    sample = sample_of(truth, dict(zip("abc", given, strict=False)), gold, classes=classes, **extras)
+    for metric in ("squared_error", "absolute_error") if classes is None else ("error", "balanced_error"):
+        with np.errstate(divide="raise", invalid="raise"):
+            found = assessed(sample, output, metric, categories={"kind": np.arange(rows) % 2})
+            assert compare(sample, {"student": output}, metric=metric)["student"].subject == "student"
+        assert through_json(found) == found
+        verdict = found.verdicts["student"]
+        assert verdict.low <= verdict.gain <= verdict.high
+        assert verdict.low < verdict.high
+        assert all(each.low <= each.value <= each.high for each in found.corpus)
+
+
+def test_gold_that_failed_its_check_gives_no_figure(sample_of):
+    truth = np.arange(ROWS) % 2
+    found = assess(sample_of(truth, truth, range(50)), GoldCheck(False, "it is sorted"), {}, metric="error")
+    for verdict in found.verdicts.values():
+        assert (verdict.outcome, verdict.gain, verdict.low, verdict.high) == ("unverified", None, None, None)
+        assert verdict.reason == "it is sorted"
+    assert (found.corpus[0].value, found.teachers[0].error) == (None, None)
+    assert found.corpus[0].counted == pytest.approx(0.5)
+    assert through_json(found) == found
+
+
+def test_the_gain_on_answered_rows_is_shown_apart(sample_of, assessed, rng):
+    truth = rng.integers(2, size=ROWS)
+    teacher = np.where(rng.random(ROWS) < 0.5, truth, -1)
+    verdict = assessed(sample_of(truth, teacher, range(200)), truth).verdicts["labels"]
+    usual = np.bincount(teacher[teacher >= 0]).argmax()
+    assert verdict.gain == pytest.approx(np.mean((teacher < 0) & (truth != usual)), abs=0.002)
+    assert verdict.answered_gain == 0
+
+
+def test_weights_from_the_check_restore_the_whole(sample_of, assessed, corrupt, rng):
+    teacher = (np.arange(ROWS) < 200).astype(int)
+    truth = corrupt(teacher, np.where(teacher, 0.6, 0.05))
+    sample = sample_of(truth, teacher, range(400))
+    found = assessed(sample, truth, weights=np.where(teacher[:400], 0.2, 1.8))
+    assert found.verdicts["labels"].teacher_error == pytest.approx(np.mean(truth != teacher), abs=0.03)
+    assert found.corpus[1].low < truth.mean() < found.corpus[1].high
+
+
+def test_compare_checks_fresh_gold_and_takes_probabilities(sample_of, corrupt, rng):
+    truth = np.sort(rng.integers(2, size=ROWS))
+    teacher, outputs = corrupt(truth, 0.3), {"student": np.eye(2)[truth]}
+    drawn, top = (sample_of(truth, teacher, gold) for gold in (rng.choice(ROWS, 100, replace=False), range(100)))
+    assert compare(drawn, outputs, metric="error")["student"].outcome == "better"
+    assert compare(top, outputs, metric="error")["student"].outcome == "unverified"

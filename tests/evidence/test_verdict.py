@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+
+from outgrow.evidence import Verdict
+
+ROWS = 3000
+
+
+@pytest.fixture
+def pairs(rng, corrupt):
+    """For each metric: the truth, a poor answer and a good one."""
+    codes, number = rng.integers(3, size=ROWS), rng.normal(size=ROWS)
+    classes = codes, corrupt(codes, 0.6, 3), corrupt(codes, 0.05, 3)
+    numbers = number, number + 2 + rng.normal(size=ROWS), number + 0.3 * rng.normal(size=ROWS)
+    return {"error": classes, "balanced_error": classes, "squared_error": numbers, "absolute_error": numbers}
+
+
+@pytest.fixture(params=["error", "balanced_error", "squared_error", "absolute_error"])
+def metric(request):
+    return request.param
+
+
+def test_better_and_worse(metric, pairs, sample_of, assessed):
+    truth, poor, good = pairs[metric]
+    better = assessed(sample_of(truth, poor, range(100)), good, metric).verdicts["labels"]
+    worse = assessed(sample_of(truth, good, range(100)), poor, metric).verdicts["labels"]
+    assert (better.outcome, worse.outcome) == ("better", "worse")
+    assert (worse.gain, worse.low, worse.high) == pytest.approx((-better.gain, -better.high, -better.low), rel=0.05)
+    assert better.more_labels is None
+
+
+@pytest.mark.parametrize("gold", [1, 2, 12])
+def test_little_gold_is_inconclusive_and_asks_for_more(gold, metric, pairs, sample_of, assessed):
+    truth, poor, good = pairs[metric]
+    verdict = assessed(sample_of(truth, poor, range(gold)), good, metric).verdicts["student"]
+    assert verdict.outcome == "inconclusive"
+    assert -np.inf < verdict.low <= 0 <= verdict.high < np.inf
+    assert verdict.low <= verdict.gain <= verdict.high
+    assert f"about {verdict.more_labels} more" in str(verdict)
+
+
+@pytest.mark.parametrize("gold", [30, 300])
+def test_intervals_are_nested_in_confidence_and_looks(gold, metric, pairs, sample_of, assessed):
+    truth, poor, good = pairs[metric]
+    sample = sample_of(truth, poor, range(gold))
+    settings = {"confidence": 0.8}, {}, {"confidence": 0.99}, {"look": 2}, {"look": 3}
+    verdicts = [assessed(sample, good, metric, **each).verdicts["labels"] for each in settings]
+    assert np.all(np.diff([each.low for each in verdicts]) < 0)
+    assert np.all(np.diff([each.high for each in verdicts]) >= 0)
+
+
+def test_the_teachers_own_answers_gain_nothing(metric, pairs, sample_of, assessed):
+    truth, poor, _ = pairs[metric]
+    verdict = assessed(sample_of(truth, poor, range(50)), poor, metric).verdicts["labels"]
+    assert (verdict.outcome, verdict.gain, verdict.unchanged) == ("inconclusive", 0, True)
+    assert -0.01 < verdict.low < 0 < verdict.high < 0.01
+
+
+@pytest.mark.parametrize("metric", ["squared_error", "absolute_error"])
+def test_a_mistyped_gold_value_earns_nothing(metric, sample_of, assessed, rng):
+    truth = rng.normal(10, 1, ROWS)
+    teacher, output = truth - 0.5 + rng.normal(size=ROWS), truth + 0.5 + rng.normal(size=ROWS)
+    for gold in np.arange(ROWS).reshape(-1, 100):
+        typed = np.where(np.arange(ROWS) == gold[0], 100 * truth, truth)
+        found = assessed(sample_of(typed, teacher, gold), output, metric)
+        without = assessed(sample_of(truth, teacher, gold[1:]), output, metric)
+        assert found.suspect_rows == (gold[0],)
+        assert found.verdicts["labels"].outcome != "better" or without.verdicts["labels"].outcome == "better"
+
+
+def test_the_labels_asked_for_are_about_enough(sample_of, assessed, corrupt, rng):
+    truth = rng.integers(2, size=200)
+    teacher, output = corrupt(truth, 0.25), corrupt(truth, 0.2)
+    truth, teacher, output = (np.tile(each, 200) for each in (truth, teacher, output))
+    more = assessed(sample_of(truth, teacher, range(200)), output).verdicts["labels"].more_labels
+    enough, half = (sample_of(truth, teacher, range(200 * int(1 + more * part / 200))) for part in (1.2, 0.5))
+    assert assessed(enough, output, look=2).verdicts["labels"].outcome != "inconclusive"
+    assert assessed(half, output, look=2).verdicts["labels"].outcome == "inconclusive"
+
+
+def test_sentences():
+    verdict = Verdict("better", 0.062, 0.01, 0.114, gold_rows=150, teacher_error=0.2)
+    assert str(verdict) == (
+        "Better: the labels are better than the teacher, with error rate 6.2 points lower "
+        "(95% interval for the gain: 1.0 to 11.4, from 150 gold rows)."
+    )
+    assert "Errors rarer than 1 row in 50 can go unseen by 150 gold rows." in verdict.notes
+    close = Verdict("inconclusive", -0.01, -0.035, 0.02, "student", gold_rows=300, teacher_error=0.2, baseline="gpt")
+    assert "the best teacher (gpt)" in str(close)
+    assert "The student is within 3.5 points of the teacher, at no teacher cost." in close.notes
+    assert str(Verdict("unverified", reason="the file is sorted")).endswith("because the file is sorted.")
