@@ -85,6 +85,7 @@ class Featurizer:
         frame = read_frame(X)
         limits.COLUMNS.check(len(frame.names), "X")
         chosen = select(frame, columns or {}, tuple(KINDS), gold, teachers)
+        notes += chosen.notes
         encoders = _assign(None if encoder is None else str(encoder), set(chosen.kinds.values()), notes)
         parts = [
             KINDS[kind].fit(name, chosen.values[name], Fitting(chosen.rows, encoders.get(kind), notes))

@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_BLANKS = pa.array(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null"], pa.large_string())
+from outgrow.features.reading.spelling import BLANKS
+
+_BLANKS = pa.array([*BLANKS, "nat"], pa.large_string())
 _NO_NUMBER = pa.array(["none", "-", "--", "?", "."], pa.large_string())
 _NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 _ISO = (

@@ -6,90 +6,139 @@ An honest feature can be very strong, so each test asks for a match that is all 
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from outgrow.features.reading import spelling
 from outgrow.features.table import cells
 
 _GOLD_WORDS = {"gold", "truth", "true", "label", "labels", "target", "y", "actual", "human", "annotation", "class"}
-# The evidence that a match needs, in bits: twenty rows of two even classes. A name or a spelling that already points
-# to a copy needs less. Fewer bits catch copies with less gold, and drop more honest features by chance.
-_BITS, _BITS_WITH_HINT = 20, 4
-_SLIPS_WITH_HINT = 0.03  # A copy made before a few labels were corrected is still a copy.
-_FEW = 20  # Numbers with at most this many values may be codes of classes.
+# The evidence in bits that a match needs with no hint, with one (the column's name, or class names for values) and
+# with both. Twenty bits are twenty rows of two even classes. Fewer catch copies with less gold, and drop more honest
+# features by chance.
+_BITS = (20, 4, 0)
+_SLIPS = 0.03  # With a hint: a copy made before a few labels were corrected is still a copy.
+_LONGEST_ANSWER = 200
+_PLAIN = {"0", "1", "yes", "no", "y", "n"}
 
 
-def gold_leak(name: str, values: pa.Array, kind: str, truth: pa.Array | None) -> str | None:
-    """Why this column gives gold away, if it does."""
-    if truth is None:
-        return None
-    on_gold = cells.filled(truth)
-    if not on_gold.any():
-        return None
-    hinted = bool(_GOLD_WORDS & set(cells.name_words(name)))
-    if kind in ("number", "category", "text") and is_copy(values.filter(on_gold), truth.filter(on_gold), hinted=hinted):
-        return "a copy of gold"
-    present = cells.filled(values)
-    if _gathers_on(present, on_gold, _BITS_WITH_HINT):
-        return "filled only on gold rows"
-    if kind in ("number", "category") and not on_gold.all():
-        others = values.filter(~on_gold)[:64]
-        if pc.count_distinct(others, mode="all").as_py() == 1:
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """A column read as if it held a teacher's or gold's answers. Each reading is worked out once."""
+
+    values: pa.Array
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        return cells.filled(self.values)
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        return cells.numbers(self.values)[0]
+
+    @cached_property
+    def variety(self) -> int:
+        return pc.count_distinct(self.values).as_py()
+
+    @property
+    def are_classes(self) -> bool:
+        return 2 <= self.variety <= self.filled.sum() / 4
+
+    @cached_property
+    def coded(self) -> tuple[list[str], np.ndarray]:
+        """The classes, with spelling set aside, and each row's place among them; -1 for a blank."""
+        values = self.values.cast(pa.int8()) if pa.types.is_boolean(self.values.type) else self.values
+        distinct = pc.dictionary_encode(cells.keys(values))
+        keys = [spelling.key(text[:_LONGEST_ANSWER]) for text in distinct.dictionary.to_pylist()]
+        places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+        codes = np.array([*(places[key] for key in keys), -1])
+        return list(places), codes[distinct.indices.fill_null(-1).to_numpy()]
+
+    def codes_in(self, other: Answers) -> np.ndarray:
+        """Each row's place among the other's classes; -1 where it has none."""
+        places = {key: place for place, key in enumerate(other.coded[0])}
+        return np.array([*(places.get(key, -1) for key in self.coded[0]), -1])[self.coded[1]]
+
+
+@dataclass(frozen=True, eq=False)
+class Gold:
+    """Which of the sampled rows have gold, and their answers."""
+
+    rows: np.ndarray
+    answers: Answers
+
+    @classmethod
+    def of(cls, truth: pa.Array) -> Gold:
+        rows = cells.filled(truth)
+        return cls(rows, Answers(truth.filter(rows)))
+
+    def leak(self, name: str, values: pa.Array, kind: str) -> str | None:
+        """Why this column gives gold away, if it does."""
+        named = not _GOLD_WORDS.isdisjoint(cells.name_words(name))
+        if kind in ("number", "category", "text") and is_copy(Answers(values.filter(self.rows)), self.answers, named):
+            return "a copy of gold"
+        if _gathers_on(cells.filled(values), self.rows, _BITS[1]):
+            return "filled only on gold rows"
+        others = values.take(np.flatnonzero(~self.rows)[:64])
+        if kind in ("number", "category") and pc.count_distinct(others, mode="all").as_py() == 1:
             marked = ~pc.is_in(values, others[:1]).to_numpy(zero_copy_only=False)
-            if _gathers_on(marked, on_gold, _BITS):
+            if _gathers_on(marked, self.rows, _BITS[0]):
                 return "a mark of the gold rows"
-    return None
+        return None
 
 
-def is_copy(values: pa.Array, answers: pa.Array, *, hinted: bool, recoded: bool = True) -> bool:
-    """Whether `values` are `answers` again: as they are, re-spelled, or (if `recoded`) in other codes or units."""
-    both = cells.filled(values) & cells.filled(answers)
-    if both.sum() < max(1, len(both) / 2):
+def is_copy(column: Answers, answers: Answers, named: bool, *, recoded: bool = True) -> bool:
+    """Whether `column` is `answers` again: as they are, re-spelled, or (if `recoded`) in other codes or units."""
+    both = column.filled & answers.filled
+    if both.sum() < max(2, answers.filled.sum() / 2):
         return False
-    values, answers = values.filter(both), answers.filter(both)
-    x, y = cells.numbers(values)[0], cells.numbers(answers)[0]
-    numeric = np.isfinite(x) & np.isfinite(y)
-    if numeric.mean() > 0.9 and _same_numbers(x[numeric], y[numeric], recoded):
-        return True
-    if np.isfinite(x).all() and ((x != np.round(x)).any() and len(np.unique(x)) > _FEW):
+    numeric = both & np.isfinite(column.numbers) & np.isfinite(answers.numbers)
+    if numeric.sum() > 0.9 * both.sum() and answers.variety > 2 and column.variety > 2:
+        x, y = column.numbers[numeric], answers.numbers[numeric]
+        if _same_numbers(x, y, recoded):
+            return True
+        if not recoded and np.mean(x == y) < 0.9:
+            return False
+    if column.variety > 4 * answers.variety + 4:
         return False
-    ours, theirs = answer_keys(values), answer_keys(answers)
-    same = pc.equal(ours, theirs).fill_null(False).to_numpy(zero_copy_only=False)
-    # Any two yes-or-no columns share their spelling; only class names that match are a hint.
-    plain = numeric.any() or cells.share_matching(theirs, "^(true|false|yes|no|y|n)$") == 1
-    hinted = hinted or (not plain and same.mean() > 0.5)
-    a, b = _codes(ours), _codes(theirs)
+    theirs = answers.coded[1][both]
+    agree = column.codes_in(answers)[both] == theirs
+    # Any two yes-or-no or numeric columns share their spelling; only class names that match are a hint.
+    hints = int(named) + bool(agree.mean() > 0.5 and not numeric.any() and not _PLAIN.issuperset(answers.coded[0]))
+    least = (1 - _SLIPS * bool(hints)) if recoded else 0.995
+    if agree.mean() >= least:
+        return _bits(theirs[agree]) >= _BITS[hints]
     if not recoded:
-        return same.mean() >= 0.995 and _bits(b[same]) >= (_BITS_WITH_HINT if hinted else _BITS)
-    agree = same if same.mean() >= 1 - _SLIPS_WITH_HINT else _paired(a, b)
-    # Each value's first row only sets up the pairing; its later rows are the evidence.
-    evidence = _bits(b[agree]) * (1 if agree is same else 1 - len(np.unique(b)) / len(b))
-    return agree.mean() >= 1 - hinted * _SLIPS_WITH_HINT and evidence >= (_BITS_WITH_HINT if hinted else _BITS)
-
-
-def answer_keys(values: pa.Array) -> pa.Array:
-    """Cells with case, spaces and end punctuation set aside, and booleans as 0 and 1."""
-    values = values.cast(pa.int8()) if pa.types.is_boolean(values.type) else values
-    return pc.replace_substring(pc.utf8_trim(cells.keys(values), " .!,;:\"'*"), "_", " ")
+        return False
+    agree = _paired(column.coded[1][both], theirs)
+    # Each class's first row only sets up the pairing; its later rows are the evidence.
+    evidence = _bits(theirs[agree]) * (1 - len(np.unique(theirs)) / len(theirs))
+    return bool(agree.mean() >= least and evidence >= _BITS[min(hints, 1)])
 
 
 def _same_numbers(x: np.ndarray, y: np.ndarray, recoded: bool) -> bool:
     """Equal to within rounding; if `recoded`, also on a straight line to within rounding, or in the same order."""
-    distinct = min(len(np.unique(x)), len(np.unique(y)))
-    if distinct < 3 or max(np.abs(x).max(), np.abs(y).max()) > 1e150:
+    if max(np.abs(x).max(), np.abs(y).max()) > 1e100:
         return False
-    lines = [(1.0, 0.0)]
-    if recoded and distinct >= 6:
+    spread = y.std()
+    if not recoded and np.mean(np.abs(x - y) < 0.15 * spread) < 0.9:
+        return False
+    distinct = min(len(np.unique(x)), len(np.unique(y)))
+    lines = [(1.0, 0.0)] if distinct >= 3 else []
+    if recoded and distinct >= 6 and x.var():
         slope = np.mean((x - x.mean()) * (y - y.mean())) / x.var()
         lines.append((slope, y.mean() - slope * x.mean()))
     for slope, intercept in lines:
         misses = np.abs(slope * x + intercept - y)
-        if np.median(misses) < 0.05 * y.std():
-            rounding = (_last_digit(y) + abs(slope) * _last_digit(x)) * (0.51 if slope == 1 else 0.75)
-            tolerance = rounding * (rounding < 0.15 * y.std()) + 3e-7 * np.abs(y).max()
-            if tolerance < 0.15 * y.std() and np.mean(misses <= tolerance) >= 0.98:
+        if np.median(misses) < 0.1 * spread:
+            # A fitted line is itself a little off, so it gets more than the half unit that rounding explains.
+            rounding = (_last_digit(y) + abs(slope) * _last_digit(x)) * (0.75 if intercept else 0.51)
+            tolerance = rounding * (rounding < 0.15 * spread) + 3e-7 * np.abs(y).max()
+            if tolerance < 0.15 * spread and np.mean(misses <= tolerance) >= 0.98:
                 return True
     if not recoded or distinct < 60:
         return False
@@ -105,15 +154,10 @@ def _last_digit(x: np.ndarray) -> float:
     return 0.0
 
 
-def _codes(keys: pa.Array) -> np.ndarray:
-    return pc.dictionary_encode(keys, null_encoding="encode").indices.to_numpy().astype(np.int64)
-
-
 def _paired(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The rows that follow a one-to-one pairing of codes: each is the other's commonest partner."""
-    _, first, pair, counts = np.unique(
-        a * (b.max() + 1) + b, return_index=True, return_inverse=True, return_counts=True
-    )
+    pairs = a * (b.max() + 1) + b
+    _, first, pair, counts = np.unique(pairs, return_index=True, return_inverse=True, return_counts=True)
     order = np.argsort(-counts, kind="stable")
     best = [order[np.unique(side[first][order], return_index=True)[1]] for side in (a, b)]
     return np.isin(pair, np.intersect1d(best[0], best[1]))
@@ -128,7 +172,7 @@ def _bits(codes: np.ndarray) -> float:
 def _gathers_on(marked: np.ndarray, on_gold: np.ndarray, bits: float) -> bool:
     """Whether nearly all marked rows are gold rows, which chance would not do."""
     count, hits, share = int(marked.sum()), int((marked & on_gold).sum()), on_gold.mean()
-    if not count or count - hits > 0.2 * count * (1 - share) ** 2:
+    if not hits or count - hits > 0.2 * count * (1 - share) ** 2:
         return False
     ways = math.lgamma(count + 1) - math.lgamma(hits + 1) - math.lgamma(count - hits + 1)
     return -(ways + hits * math.log(share)) / math.log(2) >= bits

@@ -12,6 +12,8 @@ from outgrow.features.columns import images, vectors
 from outgrow.features.table import cells
 from outgrow.features.table.frames import is_list
 
+BLANK = "blank on every row"
+
 _NEARLY_ALL = 0.9  # The share of cells that makes a kind. The rest are typing slips and words for "missing".
 _DISTINCT = 0.8  # Above this share of distinct values, a column is no category.
 _FEWEST_TO_JUDGE = 10  # With fewer cells, all being distinct shows nothing.
@@ -19,6 +21,7 @@ _EXAMINED = 2000
 _ID_WORDS = {"id", "uid", "uuid", "guid", "key", "idx", "index", "rowid", "row", "rownum", "pk", "serial", "unnamed"}
 _CODE_WORDS = {"id", "zip", "zipcode", "postcode"}
 _WORD = r"^[\pP\pS]*(\pL[\p{Ll}\p{Lo}\pM]*|\p{Lu}+)(['\x{2019}.-]\pL[\pL\pM]*)*[\pP\pS]*$"
+_LOCAL_DATE = r"^\d\d?[-/.]\d\d?[-/.](19|20)\d\d\b.{0,15}$"  # The order of day and month is the user's to say.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,2}"
 
 
@@ -28,17 +31,18 @@ class Guess:
 
     kind: str | None
     objection: str | None = None
+    remark: str | None = None
 
 
 def guess_kind(name: str, values: pa.Array) -> Guess:
     present = values.filter(cells.filled(values))
     kind = values.type
     if is_list(kind):
-        return Guess("embedding") if len(present) else Guess(None, "blank on every row")
+        return Guess("embedding") if len(present) else Guess(None, BLANK)
     if pa.types.is_nested(kind):
         return Guess(None, "nested records: give their fields as columns")
     if not len(present):
-        return Guess("category", "blank on every row")
+        return Guess("category", BLANK)
     if pa.types.is_large_binary(kind):
         pictures = cells.share_matching(present[:_EXAMINED], images.SIGNATURE) >= 0.5
         return Guess("image") if pictures else Guess(None, "bytes that are not images")
@@ -80,6 +84,8 @@ def _guess_strings(name: str, texts: pa.Array) -> Guess:
         if any(images.is_file(path) for path in some[:: 1 + len(some) // 20].to_pylist()):
             return Guess("image")
         return Guess("image", f"names of image files that are not here, such as {some[0].as_py()!r}")
+    if cells.share_matching(some, _LOCAL_DATE) >= _NEARLY_ALL:
+        return Guess("category", remark="is read as a category. Convert it to dates to use it as such.")
     distinct = pc.count_distinct(cells.keys(texts)).as_py()
     varied = distinct > _DISTINCT * len(texts)
     words, word_share = _wordiness(some)

@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outgrow.errors import OutgrowError
+from outgrow.features.reading.cells import in_memory
 from outgrow.features.table import cells
 from outgrow.features.table.byproducts import Teachers, find_byproducts
-from outgrow.features.table.copies import gold_leak
-from outgrow.features.table.frames import Frame, listed, loose_name, to_arrow
-from outgrow.features.table.kinds import Guess, guess_kind
+from outgrow.features.table.copies import Gold
+from outgrow.features.table.frames import Frame, listed, loose_name, read_frame
+from outgrow.features.table.kinds import BLANK, Guess, guess_kind
 
 # Columns are typed and fitted on this many rows, and the gold rows. More finds rarer categories, and takes longer.
 _SAMPLE_ROWS = 50_000
@@ -30,46 +31,55 @@ class Selection:
     values: dict[str, pa.Array]
     rows: np.ndarray
     left_out: dict[str, str]
+    notes: list[str]
 
 
 def select(frame: Frame, columns: Mapping[str, str], known: Sequence[str], gold: Any, teachers: Any) -> Selection:
     if not frame.rows or not frame.names:
         raise OutgrowError(f"X has {frame.rows} rows and {len(frame.names)} columns. Give at least one of each.")
     forced = _forced(frame, columns, known)
-    truth = None if gold is None else to_arrow(gold)
+    truth = None if gold is None else read_frame(in_memory(gold)).column(0)
     rows = _sample(frame, truth)
     truth = None if truth is None else truth.take(rows)
+    known_gold = None if truth is None else Gold.of(truth)
     values, kinds, left_out = {}, {}, {}
+    notes: list[str] = []
     for position, name in enumerate(frame.names):
         if name not in forced and loose_name(name).startswith("outgrow_"):
             left_out[name] = "an earlier output of outgrow"
             continue
         whole = frame.column(position)
-        values[name] = whole if len(rows) == frame.rows else whole.take(rows)
-        guess = _guess(frame, name, values[name], forced.get(name))
-        reason = guess.objection
-        if name not in forced and not frame.lone and guess.kind and reason != "blank on every row":
-            constant = _is_constant(values[name]) and _is_constant(whole)
-            reason = "the same on every row" if constant else gold_leak(name, values[name], guess.kind, truth) or reason
-        if guess.kind and (name in forced or not reason):
-            kinds[name] = guess.kind
+        sampled = whole if len(rows) == frame.rows else whole.take(rows)
+        guess = _guess(frame, name, sampled, forced.get(name))
+        reason = None if name in forced else _objection(name, guess, sampled, whole, None if frame.lone else known_gold)
+        if guess.kind and not reason:
+            kinds[name], values[name] = guess.kind, sampled
+            notes += [f"Column {name!r} {guess.remark}"] if guess.remark else []
         else:
             left_out[name] = str(reason)
     if not frame.lone:
         suspects = find_byproducts(values, kinds, Teachers.of(teachers, rows), truth)
         suspects = {name: reason for name, reason in suspects.items() if name not in forced}
-        if len(suspects) == len(kinds):  # What else could the teacher have read? Text first.
+        if len(suspects) == len(kinds):  # With nothing else left, a text is what the teacher read, not what it wrote.
             suspects = {name: reason for name, reason in suspects.items() if kinds[name] != "text"}
         left_out |= suspects
         kinds = {name: kind for name, kind in kinds.items() if name not in suspects}
     left_out = {name: left_out[name] for name in frame.names if name in left_out}
     if not kinds:
-        reasons = "; ".join(f"{name!r} is {reason}" for name, reason in list(left_out.items())[:12])
+        reasons = "; ".join(f"{name!r} ({reason})" for name, reason in list(left_out.items())[:12])
         raise OutgrowError(
             f"No column can serve as a feature: {reasons}. Add features, or name a column to keep it "
             "(columns={name: 'auto'}; --features or --text on the command line)."
         )
-    return Selection(kinds, values, rows, left_out)
+    return Selection(kinds, values, rows, left_out, notes)
+
+
+def _objection(name: str, guess: Guess, sampled: pa.Array, whole: pa.Array, gold: Gold | None) -> str | None:
+    if guess.kind is None or guess.objection == BLANK:
+        return guess.objection
+    if _is_constant(sampled) and _is_constant(whole):
+        return "the same on every row"
+    return (gold and gold.leak(name, sampled, guess.kind)) or guess.objection
 
 
 def _forced(frame: Frame, columns: Mapping[str, str], known: Sequence[str]) -> dict[str, str]:
@@ -98,7 +108,7 @@ def _guess(frame: Frame, name: str, values: pa.Array, forced: str | None) -> Gue
         return Guess(forced)
     guess = guess_kind(name, values)
     if forced and guess.kind is None:
-        raise OutgrowError(f"Column {name!r} cannot be a feature: it is {guess.objection}.")
+        raise OutgrowError(f"Column {name!r} cannot be a feature ({guess.objection}).")
     if frame.lone and cells.is_string(values) and guess.kind in ("text", "category") and cells.filled(values).any():
         return Guess("text")
     return guess
