@@ -1,8 +1,9 @@
 import math
 
+import numpy as np
 import pytest
 
-from outgrow.theory import Student, cosine_grid, forecast
+from outgrow.theory import Setting, Student, cosine_grid, forecast
 
 
 @pytest.mark.parametrize(
@@ -37,3 +38,9 @@ def test_as_many_rows_as_modes_is_a_warning_not_an_error(grid):
     result = forecast(grid, Student(40), 40)
     assert not result.beats_teacher
     assert result.warnings
+
+
+@pytest.mark.parametrize("basis", [None, cosine_grid(12)])
+def test_copying_the_teacher_is_a_tie(basis):
+    for truth, bias in np.random.default_rng(0).normal(size=(20, 2, 12)):
+        assert forecast(Setting(truth, bias, spectral_noise=0.3), Student(12), 100, basis=basis).gain == 0

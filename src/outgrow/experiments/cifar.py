@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 
 from outgrow.errors import OutgrowError
 from outgrow.experiments.sweep import Sweep, measure, tabulate
-from outgrow.experiments.teacher import draw_labels, generators, noisy_setting
+from outgrow.experiments.trial import draw_labels, generators, noisy_setting
 from outgrow.theory.setting import Floats, Setting
 
 MODES, IMAGES = 20, 12_000

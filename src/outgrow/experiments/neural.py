@@ -13,7 +13,7 @@ import numpy as np
 from outgrow import theory
 from outgrow.experiments import synthetic
 from outgrow.experiments.network import Circle, Network, descend
-from outgrow.experiments.teacher import draw_labels, generators, mean_and_error
+from outgrow.experiments.trial import Trial, draw_labels, generators, mean_and_error
 from outgrow.student.kernel import KernelStudent
 from outgrow.theory.bases import midpoints
 from outgrow.theory.setting import Floats
@@ -36,19 +36,12 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Networks:
+class Networks(Trial):
     """`rows` are networks in the lazy regime. `feature_learning` is one in the mean-field regime.
 
     `feature_gain` is the tangent kernel's risk minus that network's, each at its best time, with its standard error.
     """
 
-    experiment: str
-    noise: str
-    runs: int
-    seed: int
-    training_rows: int
-    test_rows: int
-    teacher_risk: float
     rows: tuple[Row, ...]
     feature_learning: tuple[Row, ...]
     feature_gain: float

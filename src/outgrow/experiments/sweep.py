@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outgrow import theory
-from outgrow.experiments.teacher import mean_and_error
+from outgrow.experiments.trial import Trial, mean_and_error
 from outgrow.spectral.kernels import Mercer
 from outgrow.student.kernel import KernelStudent
 from outgrow.theory.setting import Floats, Setting, Student
@@ -27,14 +27,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Sweep:
-    experiment: str
-    noise: str
-    runs: int
-    seed: int
-    training_rows: int
-    test_rows: int
-    teacher_risk: float
+class Sweep(Trial):
     rows: tuple[Row, ...]
     notes: tuple[str, ...] = ()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from outgrow.experiments.sweep import Sweep, measure, tabulate
-from outgrow.experiments.teacher import draw_labels, generators, noisy_setting
+from outgrow.experiments.trial import draw_labels, generators, noisy_setting
 from outgrow.theory import Setting, cosine_basis, cosine_grid
 
 MODES, TRAINING_ROWS, TEST_ROWS = 10, 2_000, 10_000

@@ -55,5 +55,11 @@ def forecast(setting: Setting, student: Student, rows: float = math.inf, *, basi
         risk, method = ridgeless_risk(setting, student, rows, basis=basis), "first order in 1 / rows"
     else:
         risk, method = Risk(estimate.squared_bias, estimate.variance), "eigenlearning estimate"
-    bias_route, variance_route = setting.teacher_bias - risk.squared_bias, setting.noise - risk.variance
+    bias_route = _saving(setting.teacher_bias, risk.squared_bias)
+    variance_route = _saving(setting.noise, risk.variance)
     return Forecast(bias_route, variance_route, setting.noise, risk, setting.teacher_risk, method, estimate.warnings)
+
+
+def _saving(teacher: float, student: float) -> float:
+    """A student that copies the teacher ties with it, and rounding must not call that a win."""
+    return 0.0 if math.isclose(teacher, student, rel_tol=1e-12) else teacher - student

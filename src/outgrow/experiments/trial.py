@@ -1,6 +1,8 @@
-"""Building a simulated teacher, and drawing its labels."""
+"""Repeated trials with a simulated teacher: building it, drawing its labels, and averaging the runs."""
 
 from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +11,19 @@ from outgrow.errors import OutgrowError
 from outgrow.theory.setting import Floats, Setting
 
 NOISE_VARIANCE = 0.04
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What every experiment records of how it was run."""
+
+    experiment: str
+    noise: str
+    runs: int
+    seed: int
+    training_rows: int
+    test_rows: int
+    teacher_risk: float
 
 
 def noisy_setting(truth: ArrayLike, bias: ArrayLike, noise: str) -> Setting:
