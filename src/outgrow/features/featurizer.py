@@ -135,7 +135,7 @@ class Featurizer:
             step = max(frame.rows, 1) if part.kind in _ENCODERS else _ROWS_AT_ONCE  # An encoder sorts all its rows.
             for row in range(0, frame.rows, step):
                 rows = slice(row, row + step)
-                part.encode(values[part.name][rows], out[rows, start:stop], Reading(first_row + row, self.device))
+                _encode(part, values[part.name][rows], out[rows, start:stop], Reading(first_row + row, self.device))
         if (ngrams := sum(part.kind == "ngram" for part in self.parts)) > 1:
             out[:, self.blocks[-1].start :] /= ngrams**0.5
         return out
@@ -148,7 +148,7 @@ class Featurizer:
             # The odd length keeps the columns from falling on the same cache lines.
             scratch = np.zeros((edges[-1], len(out[rows]) + 17), np.float32).T[:-17]
             for part, start, stop in zip(self.parts, edges, edges[1:], strict=False):
-                part.encode(values[part.name][rows], scratch[:, start:stop], Reading(first_row + row))
+                _encode(part, values[part.name][rows], scratch[:, start:stop], Reading(first_row + row))
             out[rows, : edges[-1]] = scratch
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -179,6 +179,16 @@ class Featurizer:
             parts.append(_SAVED[kind](**fields))
         names, notes = tuple(meta["names"]), tuple(meta["notes"])
         return cls(tuple(parts), names, meta["named"], dict(meta["left_out"]), notes, device and str(device))
+
+
+def _encode(part: Column, values: pa.Array, out: np.ndarray, reading: Reading) -> None:
+    try:
+        part.encode(values, out, reading)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise OutgrowError(
+            f"Column {part.name!r} holds {values.type}, which cannot be read as the kind {part.kind!r}. "
+            "Give it in the form that it had when the model was fitted."
+        ) from error
 
 
 def _assign(encoder: str | None, kinds: set[str], notes: list[str]) -> dict[str, str]:

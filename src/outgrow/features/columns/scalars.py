@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from outgrow.features.table import cells
 _NINES = [10.0**digits - 1 for digits in range(2, 11)]
 _CODES = np.array([*_NINES, 99.9, 99.99, 999.9, 999.99, 999.25, 9999.9, 9999.99, 32767, 32768, 65535, 2**31 - 1, 2**31])
 _FILL_VALUES = 1e30  # From here on lie the fill values of NetCDF, GIS and float32.
+_DATE_CODES = ["0001-01-01", "1753-01-01", "1899-12-30", "1900-01-01", "1970-01-01", "2099-12-31", "9999-12-31"]
 # A code is a sentinel when it lies this many times the other values' range away from them. Less would blank honest
 # 99s; more would let a -999 stretch a column.
 _SENTINEL_GAP = 2
@@ -30,26 +32,26 @@ class NumberColumn(Column):
     sentinels: list[float]
     has_blanks: bool
     has_words: bool
+    decimal_mark: str
     kind = "number"
 
     @classmethod
     def fit(cls, name: str, values: pa.Array, fitting: Fitting) -> NumberColumn:
-        x, unreadable = cells.numbers(values)
+        mark = cells.decimal_mark(values, name)
+        x, unreadable = cells.written_numbers(values, mark)
         has_words = _note_unreadable(name, values, x, unreadable, fitting, "a number")
-        sentinels = find_sentinels(x[np.isfinite(x)])
+        sentinels = _far_codes(x, _is_number_code, positive=True)
         coded = np.isin(x, sentinels)
-        if sentinels:
-            codes = " and ".join(f"{value:g}" for value in sentinels)
-            fitting.notes.append(f"Column {name!r}: {codes} lies far from all other values, and is read as blank.")
+        _note_sentinels(name, [f"{code:g}" for code in sentinels], fitting)
         real = x[np.isfinite(x) & ~coded]
-        return cls(name, *_offset_and_magnitude(real), sentinels, len(real) < len(x), has_words)
+        return cls(name, *_offset_and_magnitude(real), sentinels, len(real) < len(x), has_words, mark)
 
     @property
     def widths(self) -> dict[str, int]:
         return {"number": 1, "indicator": int(self.has_blanks)}
 
     def encode(self, values: pa.Array, out: np.ndarray, reading: Reading) -> None:
-        x, unreadable = cells.numbers(values)
+        x, unreadable = cells.written_numbers(values, self.decimal_mark)
         if not self.has_words:
             check_cells(self.name, values, unreadable, reading, "is not a number")
         check_cells(self.name, values, np.isinf(x), reading, "is not a finite number")
@@ -69,6 +71,7 @@ class DateColumn(Column):
 
     offset: float
     magnitude: float
+    sentinels: list[float]
     cycles: list[str]
     has_blanks: bool
     has_words: bool
@@ -78,9 +81,11 @@ class DateColumn(Column):
     def fit(cls, name: str, values: pa.Array, fitting: Fitting) -> DateColumn:
         time, unreadable = cells.seconds(values)
         has_words = _note_unreadable(name, values, time, unreadable, fitting, "a date such as 2024-12-31")
-        real = time[~np.isnan(time)]
+        sentinels = _far_codes(time, _is_date_code)
+        _note_sentinels(name, [str(np.datetime64(int(code), "s"))[:10] for code in sentinels], fitting)
+        real = time[~np.isnan(time) & ~np.isin(time, sentinels)]
         cycles = [cycle for cycle in _PERIODS if len(real) and _varies(real, cycle)]
-        return cls(name, *_offset_and_magnitude(real), cycles, len(real) < len(time), has_words)
+        return cls(name, *_offset_and_magnitude(real), sentinels, cycles, len(real) < len(time), has_words)
 
     @property
     def widths(self) -> dict[str, int]:
@@ -94,24 +99,37 @@ class DateColumn(Column):
         for index, cycle in enumerate(self.cycles):
             angle = 2 * np.pi * _phase(time, cycle)
             out[:, 1 + 2 * index], out[:, 2 + 2 * index] = np.sin(angle), np.cos(angle)
-        blank = np.isnan(time)
+        blank = np.isnan(time) | np.isin(time, self.sentinels)
         out[blank] = 0
         if self.has_blanks:
             out[:, -1] = blank
 
 
-def find_sentinels(x: np.ndarray) -> list[float]:
-    """The customary codes for "missing" among finite `x` that lie far outside its other values."""
-    ends = np.unique(x)
-    suspects = np.unique(np.concatenate([ends[:3], ends[-3:]]))
-    sizes = np.abs(suspects)
-    suspects = suspects[np.isclose(sizes[:, None], _CODES, rtol=1e-7, atol=0).any(axis=1) | (sizes >= _FILL_VALUES)]
-    rest = ends[~np.isin(ends, suspects)]
+def _far_codes(x: np.ndarray, is_code: Callable[[np.ndarray], np.ndarray], *, positive: bool = False) -> list[float]:
+    """The customary codes for "missing" that lie far outside the other values; or, if `positive`, below zero when
+    no other value is."""
+    values = np.unique(x[np.isfinite(x)])
+    ends = np.unique(np.concatenate([values[:3], values[-3:]]))
+    suspects = ends[is_code(ends)]
+    rest = values[~np.isin(values, suspects)] if len(suspects) else values
     if len(rest) < 2:
         return []
     low, high = float(rest[0]), float(rest[-1])
     reach = _SENTINEL_GAP * (high - low)
-    return [code for code in suspects.tolist() if not low - reach <= code <= high + reach or code < 0 <= low]
+    floor = max(low - reach, 0) if positive and low >= 0 else low - reach
+    return [code for code in suspects.tolist() if not floor <= code <= high + reach]
+
+
+def _is_number_code(x: np.ndarray) -> np.ndarray:
+    return np.isclose(np.abs(x)[:, None], _CODES, rtol=1e-7, atol=0).any(axis=1) | (np.abs(x) >= _FILL_VALUES)
+
+
+def _is_date_code(time: np.ndarray) -> np.ndarray:
+    return np.isin(time // cells.DAY, np.array(_DATE_CODES, "datetime64[D]").astype(np.int64))
+
+
+def _note_sentinels(name: str, codes: list[str], fitting: Fitting) -> None:
+    fitting.notes.extend(f"Column {name!r}: {code} lies far from the rest and is read as blank." for code in codes)
 
 
 def _offset_and_magnitude(x: np.ndarray) -> tuple[float, float]:
@@ -144,7 +162,7 @@ def _note_unreadable(
     if unreadable.sum() > np.count_nonzero(~np.isnan(read)):
         refuse_cell(name, values, first, fitting.rows[first], f"is not {expected}")
     fitting.notes.append(
-        f"Column {name!r}: {unreadable.sum():,} of {len(values):,} cells are not {expected} and are read as blank, "
-        f"such as {str(values[first].as_py())[:40]!r} in row {fitting.rows[first]}."
+        f"Column {name!r}: {unreadable.sum():,} of {len(values):,} cells examined are not {expected} and are read "
+        f"as blank, such as {str(values[first].as_py())[:40]!r} in row {fitting.rows[first]}."
     )
     return True

@@ -14,7 +14,7 @@ from outgrow.features.columns.base import LARGEST, Column, Fitting, Reading, che
 from outgrow.features.table import cells
 from outgrow.features.table.frames import is_list
 
-SPELLED = r"(?i)^\[\s*([-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?[\s,]*)+\]$"
+SPELLED = r"(?i)^\[\s*([-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|null|inf|infinity)[\s,]*)+\]$"
 """A list of numbers as JSON or NumPy writes it into a CSV cell."""
 
 

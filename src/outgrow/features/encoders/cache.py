@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import os
 import sqlite3
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -21,7 +22,7 @@ from outgrow.features.encoders.progress import progress, say
 
 _DEFAULT_MB = 2048  # About a million 384-wide vectors.
 _FEWEST = 16  # Fewer items are embedded faster than a write reaches the disk.
-_SAVE_EVERY = 256  # An interrupt loses at most this many vectors; each save waits for the disk.
+_SAVE_EVERY_S = 2  # A kill loses this much work; each save waits for the disk.
 _KEYS_PER_QUERY = 500
 
 Batches = Iterable[tuple[np.ndarray, np.ndarray]]
@@ -39,6 +40,7 @@ def embed_once(keys: Sequence[bytes], width: int, compute: Callable[[np.ndarray]
     cache = Cache.from_environment(wanted=len(keys) >= _FEWEST)
     missing = np.flatnonzero(~cache.read(keys, vectors))
     unsaved: list[int] = []
+    saved_at = time.monotonic()
     with progress(things, len(missing)) as advance:
         try:
             for positions, batch in compute(missing) if len(missing) else ():
@@ -47,9 +49,9 @@ def embed_once(keys: Sequence[bytes], width: int, compute: Callable[[np.ndarray]
                 vectors[positions] = batch
                 unsaved.extend(positions)
                 advance(len(positions))
-                if len(unsaved) >= _SAVE_EVERY:
+                if time.monotonic() - saved_at > _SAVE_EVERY_S:
                     cache.write([keys[i] for i in unsaved], vectors[unsaved])
-                    unsaved.clear()
+                    unsaved, saved_at = [], time.monotonic()
         finally:
             cache.write([keys[i] for i in unsaved], vectors[unsaved])
     return vectors

@@ -50,14 +50,18 @@ class ModelFiles:
 def locate(name: str, revision: str | None = None, *, weights: tuple[str, ...] = ONNX + SAFETENSORS) -> ModelFiles:
     """Find an encoder with the first of `weights` that it has, downloading only if this disk lacks it."""
     folder = Path(name).expanduser()
-    if folder.is_dir():
+    if revision and folder.is_absolute() and not folder.is_dir() and Path(folder.name).is_dir():
+        folder = Path(
+            folder.name
+        ).resolve()  # A model file travelled with its encoder; the digest says if it is the one.
+    if folder.is_dir() and (folder.is_absolute() or not revision):
         files = ModelFiles(str(folder.resolve()), _digest(folder), folder.resolve())
         if revision not in (None, files.revision):
             raise OutgrowError(
                 f"The encoder in {name} has changed since this model was fitted. Restore its files, or fit again."
             )
     elif folder.is_absolute() or name.startswith((".", "~")):
-        raise OutgrowError(f"The encoder folder {name} does not exist. Put the encoder's files there.")
+        raise OutgrowError(f"The encoder folder {name} does not exist. Put it there, or in the working directory.")
     else:
         files = _from_hub(name, revision, weights)
     if not files.first(weights) or not files.first(("config.json",)):
@@ -77,7 +81,7 @@ def _from_hub(name: str, revision: str | None, weights: tuple[str, ...]) -> Mode
         # Another program may have cached the weights alone. These files show that the settings came too.
         if cached and (revision or cached.first((*ONNX, "modules.json", "preprocessor_config.json"))):
             return cached
-        return _download(name, revision, weights)
+        return _download(name, revision, weights, announce=not cached)
     except Exception as error:  # The hub client lets its HTTP library's errors through, whichever library that is.
         if cached:
             return cached
@@ -105,12 +109,12 @@ def _cached(name: str, revision: str | None, weights: tuple[str, ...]) -> ModelF
     return files if files.first(weights) and files.first(("tokenizer.json", "preprocessor_config.json")) else None
 
 
-def _download(name: str, revision: str | None, weights: tuple[str, ...]) -> ModelFiles:
+def _download(name: str, revision: str | None, weights: tuple[str, ...], *, announce: bool) -> ModelFiles:
     from huggingface_hub import hf_hub_download, model_info
 
     listed = [file.rfilename for file in model_info(name, revision=revision, timeout=_HUB_WAIT_S).siblings or ()]
     main = [file for file in weights if file in listed][:1]
-    if main:
+    if main and announce:
         say(f"Downloading the encoder {name} from the Hugging Face hub. This happens once.")
     folder = Path(hf_hub_download(name, "config.json", revision=revision)).parent
     parts = [file for file in listed if main and _is_part(file, main[0])]

@@ -115,6 +115,8 @@ def _pretrained(files: ModelFiles) -> Any:
         for key, value in files.settings("config.json").items()
         if key not in _UNTRUSTED and not key.startswith("_") and "implementation" not in key
     }
+    bars = transformers.logging.is_progress_bar_enabled()
+    transformers.logging.disable_progress_bar()
     try:
         config = transformers.AutoConfig.for_model(**settings)
         text_only = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING  # T5 without its decoder
@@ -127,6 +129,9 @@ def _pretrained(files: ModelFiles) -> Any:
             f"The encoder {files.name} cannot be built from transformers' own code and safetensors weights, and code "
             f"that comes with a model is never run. Choose another encoder. ({str(error)[:200]})"
         ) from error
+    finally:
+        if bars:
+            transformers.logging.enable_progress_bar()
     return getattr(model, "vision_model", model)
 
 

@@ -16,11 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outgrow.features.answers import Confident
-from outgrow.features.reading.cells import in_memory
 from outgrow.features.reading.spelling import shared_start
 from outgrow.features.table import cells
 from outgrow.features.table.copies import Answers, is_copy
-from outgrow.features.table.frames import read_frame, to_arrow
+from outgrow.features.table.frames import read_beside, to_arrow
 from outgrow.features.table.naming import CONFIDENCE, PROBABILITY, RATIONALE, Name
 
 _ROWS = 3000  # Enough to tell a copy from a strong feature, and quick for thousands of columns.
@@ -42,16 +41,16 @@ class Teachers:
     probabilities: list[np.ndarray]
 
     @classmethod
-    def of(cls, teachers: Any, sampled: np.ndarray) -> Teachers:
+    def of(cls, teachers: Any, sampled: np.ndarray, total: int) -> Teachers:
         rows = np.arange(0, len(sampled), 1 + len(sampled) // _ROWS)
         names = [str(name) for name in teachers] if isinstance(teachers, Mapping) else []
         answers, probabilities = [], []
         for teacher in list(teachers.values() if isinstance(teachers, Mapping) else teachers)[:_MOST_TEACHERS]:
             if isinstance(teacher, Confident):
-                confidence = to_arrow(in_memory(teacher.confidence)).take(sampled[rows])
+                confidence = read_beside(teacher.confidence, "The confidence", total).column(0).take(sampled[rows])
                 probabilities.append(np.nan_to_num(cells.numbers(confidence)[0])[:, None])
                 teacher = teacher.labels
-            frame = read_frame(in_memory(teacher))
+            frame = read_beside(teacher, "The teacher", total)
             columns = [frame.column(place).take(sampled[rows]) for place in range(len(frame.names))]
             if len(columns) > 1:
                 matrix = np.nan_to_num(np.column_stack([cells.numbers(column)[0] for column in columns]))
@@ -85,7 +84,8 @@ def find_byproducts(
     for answers in classes if unit else ():
         if group := _probability_columns(unit, answers.coded[1], names):
             found |= dict.fromkeys(group, PROBABILITY)
-            matrices.append(np.nan_to_num(np.column_stack([unit[name] for name in group])))
+            matrix = np.nan_to_num(np.column_stack([unit[name] for name in group]))
+            matrices += [matrix] if len(group) == 1 or _sums_to_one(matrix) else []
     for matrix in matrices:
         found = _derived_from(matrix, unit) | found
     return found

@@ -8,17 +8,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from outgrow.features.reading.cells import read_cells
+from outgrow.features.reading.numerals import read_numerals
 from outgrow.features.reading.spelling import BLANKS
 
 _BLANKS = pa.array([*BLANKS, "nat"], pa.large_string())
 _NO_NUMBER = pa.array(["none", "-", "--", "?", "."], pa.large_string())
 _NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 _ISO = (
-    r"^(?P<year>\d{4})[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)"
+    r"^(?P<year>\d{4})[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?"
     r"(?:[t ](?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?:z|utc|[-+]\d\d(?::?\d\d)?)?)?$"
 )
 _UNITS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 DAY = 86_400
+WRITTEN = r"^[-+]?[$€£¥]? ?(\d{1,3}([,.]\d{3})+|\d+)([.,]\d+)? ?[%$€£¥]?$"
+"""A number as people write it: 3,5 or $1,234.50 or 12%."""
 
 
 def is_string(values: pa.Array) -> bool:
@@ -36,7 +40,9 @@ def is_date(values: pa.Array) -> bool:
 
 def filled(values: pa.Array) -> np.ndarray:
     """Which cells hold something."""
-    return ~_mask(pc.is_null(keys(values) if is_string(values) else values, nan_is_null=True))
+    if is_string(values):  # No word for a blank is longer than this.
+        return ~_mask(pc.is_in(pc.utf8_lower(pc.utf8_slice_codeunits(texts(values), 0, 8)), _BLANKS))
+    return ~_mask(pc.is_null(values, nan_is_null=True))
 
 
 def texts(values: pa.Array) -> pa.Array:
@@ -47,9 +53,15 @@ def texts(values: pa.Array) -> pa.Array:
 
 
 def keys(values: pa.Array) -> pa.Array:
-    """Cells with case and stray spaces set aside, and 1, 1.0 and "1" alike; null where blank."""
-    distinct = pc.dictionary_encode(texts(values))
-    tidy = pc.replace_substring_regex(pc.utf8_lower(distinct.dictionary), r"[\s\pZ]+", " ")
+    """Cells with case and stray spaces set aside, and 1, 1.0, "1" and True alike; null where blank."""
+    distinct = pc.dictionary_encode(values.cast(pa.int8()) if pa.types.is_boolean(values.type) else values)
+    if pa.types.is_floating(values.type):  # Arrow would write 12345678901.0 with an exponent.
+        whole = [f"{x:.0f}" if x.is_integer() else None for x in distinct.dictionary.to_pylist()]
+        spelled = pc.coalesce(pa.array(whole, pa.large_string()), texts(distinct.dictionary))
+    else:
+        spelled = texts(distinct.dictionary)
+    tidy = pc.replace_substring_regex(pc.utf8_lower(spelled), r"[\s\pZ]+", " ")
+    tidy = pc.replace_substring_regex(pc.replace_substring_regex(tidy, "^true$", "1"), "^false$", "0")
     tidy = pc.replace_substring_regex(tidy, r"^(-?\d+)\.0+$", r"\1")
     return _without(tidy, pc.is_in(tidy, _BLANKS)).take(distinct.indices)
 
@@ -70,6 +82,25 @@ def numbers(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return _floats(_without(tidy, pc.invert(readable))), ~_mask(pc.or_(readable, blank))
 
 
+def decimal_mark(values: pa.Array, name: str) -> str:
+    """The mark of a column with numbers `WRITTEN` by people. A column that leaves it open is an error."""
+    if not is_string(values) or not share_matching(values, ","):
+        return "."
+    written = _without(texts(values), pc.invert(pc.match_substring_regex(texts(values), WRITTEN)))
+    return read_numerals(read_cells(written, f"column {name!r}")).mark or "."
+
+
+def written_numbers(values: pa.Array, mark: str) -> tuple[np.ndarray, np.ndarray]:
+    """As `numbers`, but also those `WRITTEN` by people with this decimal mark. Each cell is read on its own."""
+    x, unreadable = numbers(values)
+    if not is_string(values) or (mark == "." and not unreadable.any()):
+        return x, unreadable
+    grouping = "." if mark == "," else ","
+    bare = pc.replace_substring_regex(texts(values), r"^([-+]?)[$€£¥] ?| ?[%$€£¥]$", r"\1")
+    grouped = pc.match_substring_regex(bare, rf"^[-+]?[1-9]\d{{0,2}}([{grouping}]\d{{3}})+([{mark}]\d+)?$")
+    return numbers(pc.replace_substring(pc.if_else(grouped, pc.replace_substring(bare, grouping, ""), bare), mark, "."))
+
+
 def seconds(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Seconds since 1970 on the local clock, NaN where blank or unreadable, and which are unreadable.
 
@@ -80,14 +111,26 @@ def seconds(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         return _floats(stamps.cast(pa.int64())) / _UNITS_PER_SECOND[stamps.type.unit], np.zeros(len(values), bool)
     if not is_string(values):
         return np.full(len(values), np.nan), filled(values)
-    tidy = keys(values)
+    tidy = pc.utf8_lower(texts(values))
     found = pc.extract_regex(tidy, _ISO)
-    year, month, day, hour, minute, second = (np.nan_to_num(numbers(part)[0]) for part in found.flatten())
+    parts = zip(found.flatten(), (0, 0, 1, 0, 0, 0), strict=True)
+    year, month, day, hour, minute, second = (
+        _floats(_without(part, pc.equal(part, "")).cast(pa.float64()).fill_null(absent)) for part, absent in parts
+    )
     months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
     first, following = ((months + step).astype("datetime64[D]").astype(np.int64) for step in (0, 1))
-    real = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first) & (hour <= 24) & (minute < 60)
+    real = (
+        (year >= 1)
+        & (month >= 1)
+        & (month <= 12)
+        & (day >= 1)
+        & (day <= following - first)
+        & (hour <= 24)
+        & (minute < 60)
+    )
+    real &= _mask(pc.not_equal(found.field("day"), "")) | (np.abs(year - 2000) < 150)  # 1234-05 is a code, not a month.
     time = (first + day - 1) * DAY + hour * 3600 + minute * 60 + second
-    return np.where(real, time, np.nan), ~real & _mask(tidy.is_valid())
+    return np.where(real, time, np.nan), ~real & filled(values)
 
 
 def share_matching(values: pa.Array, pattern: str) -> float:

@@ -51,8 +51,7 @@ class Answers:
     @cached_property
     def coded(self) -> tuple[list[str], np.ndarray]:
         """The classes, with spelling set aside, and each row's place among them; -1 for a blank."""
-        values = self.values.cast(pa.int8()) if pa.types.is_boolean(self.values.type) else self.values
-        distinct = pc.dictionary_encode(cells.keys(values))
+        distinct = pc.dictionary_encode(cells.keys(self.values))
         keys = [spelling.key(text[:_LONGEST_ANSWER]) for text in distinct.dictionary.to_pylist()]
         places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
         codes = np.array([*(places[key] for key in keys), -1])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -14,9 +15,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outgrow.errors import OutgrowError
+from outgrow.features.reading.cells import in_memory
 
 LONE = "text"
 """The name of the one column of a plain list, or of a Series with no name."""
+
+_CATEGORICAL = ("categor", "dictionary", "enum")
+_PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,15 @@ class Frame:
 
     def column(self, position: int) -> pa.Array:
         return to_arrow(self.fetch(position))
+
+    def is_categorical(self, position: int) -> bool:
+        """Whether the user's own type for this column says that it holds categories."""
+        column = self.fetch(position)
+        return (
+            str(column.dtype if hasattr(column, "dtype") else getattr(column, "type", ""))
+            .lower()
+            .startswith(_CATEGORICAL)
+        )
 
     def positions(self, wanted: Sequence[str], fitted: Sequence[str], *, by_name: bool) -> list[int]:
         """Where the `wanted` columns are: by name, or by their place among the `fitted` ones if a side has none."""
@@ -88,6 +102,14 @@ def read_frame(X: Any) -> Frame:
     return Frame(tuple(names), len(cells), False, False, lambda position: cells[:, position])
 
 
+def read_beside(answers: Any, what: str, rows: int) -> Frame:
+    """Gold or a teacher, which must have an entry for each of X's rows."""
+    frame = read_frame(in_memory(answers))
+    if frame.rows != rows:
+        raise OutgrowError(f"{what} has {frame.rows:,} values and X has {rows:,} rows. Give one for each row.")
+    return frame
+
+
 def _frame(names: Any, rows: int, fetch: Callable[[int], Any]) -> Frame:
     names = tuple(map(str, names))
     twice = [name for name, count in Counter(names).items() if count > 1]
@@ -100,11 +122,15 @@ def to_arrow(column: Any) -> pa.Array:
     """One contiguous array of plain numbers, booleans, times, large strings, large binaries or lists of numbers."""
     if nw.dependencies.is_polars_series(column):
         column = column.to_list() if column.dtype.is_object() else column.to_arrow()
+    if str(getattr(column, "dtype", "")).startswith("Sparse"):
+        column = np.asarray(column)
+    if isinstance(column, np.ndarray) and column.ndim == 2:
+        column = list(column)
     if not isinstance(column, pa.Array | pa.ChunkedArray):
         try:
             column = pa.array(column, from_pandas=True)
-        except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
-            column = pa.array([_spelled(cell) for cell in column], pa.large_string())
+        except (pa.ArrowException, OverflowError, TypeError, ValueError):
+            column = _from_objects(list(column))
     array = _plain(column)
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
@@ -112,6 +138,8 @@ def to_arrow(column: Any) -> pa.Array:
 def _plain(array: Any) -> Any:
     kind, types = array.type, pa.types
     if isinstance(kind, pa.BaseExtensionType):
+        if kind.extension_name == "pandas.period":
+            return pa.array(array.to_pandas().astype(str), pa.large_string(), from_pandas=True)
         if "arrow.fixed_shape_tensor" not in kind.extension_name:
             return pa.array([_spelled(cell) for cell in array.to_pylist()], pa.large_string())
         return array.cast(kind.storage_type)
@@ -130,6 +158,22 @@ def _plain(array: Any) -> Any:
     if is_list(kind) and not (types.is_floating(kind.value_type) or types.is_integer(kind.value_type)):
         return pa.array([_spelled(cell) for cell in array.to_pylist()], pa.large_string())
     return array
+
+
+def _from_objects(column: list[Any]) -> pa.Array:
+    """Cells that share no Arrow type: Pillow's images become PNG bytes, and all else text."""
+    kinds = set(map(type, column))
+    if any(issubclass(kind, complex | np.complexfloating) for kind in kinds):
+        raise OutgrowError("Complex data not supported. Give the real and imaginary parts as two columns.")
+    if not any(hasattr(kind, "getbands") for kind in kinds):
+        return pa.array(map(_spelled, column), pa.large_string())
+    files = [io.BytesIO() for _ in column]
+    for cell, file in zip(column, files, strict=True):
+        if hasattr(cell, "getbands"):
+            (cell if cell.mode in _PNG_MODES else cell.convert("RGB")).save(file, "PNG", exif=cell.getexif())
+        else:
+            file.write(cell if isinstance(cell, bytes) else (_spelled(cell) or "").encode())
+    return pa.array([file.getvalue() or None for file in files], pa.large_binary())
 
 
 def _spelled(cell: Any) -> str | None:

@@ -20,7 +20,7 @@ _FEWEST_TO_JUDGE = 10  # With fewer cells, all being distinct shows nothing.
 _EXAMINED = 2000
 _ID_WORDS = {"id", "uid", "uuid", "guid", "key", "idx", "index", "rowid", "row", "rownum", "pk", "serial", "unnamed"}
 _CODE_WORDS = {"id", "zip", "zipcode", "postcode"}
-_WORD = r"^[\pP\pS]*(\pL[\p{Ll}\p{Lo}\pM]*|\p{Lu}+)(['\x{2019}.-]\pL[\pL\pM]*)*[\pP\pS]*$"
+_WORD = r"^\p{So}|^[\pP\pS]*(\pL[\p{Ll}\p{Lo}\pM]*|\p{Lu}+)(['\x{2019}.-]\pL[\pL\pM]*)*[\pP\pS]*$"
 _LOCAL_DATE = r"^\d\d?[-/.]\d\d?[-/.](19|20)\d\d\b.{0,15}$"  # The order of day and month is the user's to say.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,2}"
 
@@ -38,7 +38,11 @@ def guess_kind(name: str, values: pa.Array) -> Guess:
     present = values.filter(cells.filled(values))
     kind = values.type
     if is_list(kind):
-        return Guess("embedding") if len(present) else Guess(None, BLANK)
+        lengths = np.bincount(pc.list_value_length(present).to_numpy(), minlength=2)[1:]
+        if not lengths.any():
+            return Guess(None, BLANK)
+        even = lengths.sum() - lengths.max() <= max(1, (1 - _NEARLY_ALL) * lengths.sum())
+        return Guess("embedding", None if even else "lists of different lengths")
     if pa.types.is_nested(kind):
         return Guess(None, "nested records: give their fields as columns")
     if not len(present):
@@ -74,8 +78,11 @@ def _guess_strings(name: str, texts: pa.Array) -> Guess:
     some = texts[:: 1 + len(texts) // _EXAMINED]
     x, unreadable = cells.numbers(some)
     coded = cells.share_matching(some, r"^0\d+$") > 0  # 007 and 02134 are names, not amounts.
-    if not coded and np.count_nonzero(~np.isnan(x)) >= _least_readable(x, unreadable):
-        return _guess_numbers(name, cells.numbers(texts)[0])
+    readable = ~np.isnan(x) | pc.match_substring_regex(some, cells.WRITTEN).to_numpy(zero_copy_only=False)
+    # Among many distinct numbers, words mean "missing". Among a few (1, 2, 3, "4+"), a word is one more value.
+    words_allowed = readable.sum() if len(pc.unique(some.filter(readable))) > 20 else 0
+    if not coded and readable.any() and (unreadable & ~readable).sum() <= words_allowed:
+        return Guess("number") if (readable & unreadable).any() else _guess_numbers(name, cells.numbers(texts)[0])
     if np.mean(~cells.seconds(some)[1]) >= _NEARLY_ALL:
         return Guess("date")
     if cells.share_matching(some[:100], vectors.SPELLED) >= _NEARLY_ALL:
@@ -97,13 +104,6 @@ def _guess_strings(name: str, texts: pa.Array) -> Guess:
     if word_share >= 0.7 and not _named_as_id(cells.name_words(name)):
         return Guess("text")
     return Guess("text", "an identifier")
-
-
-def _least_readable(x: np.ndarray, unreadable: np.ndarray) -> float:
-    """Among many distinct numbers, words mean "missing". Among a few (1, 2, 3, "4+"), a word is one more value."""
-    readable = x[~np.isnan(x)]
-    share = 0.5 if len(np.unique(readable)) > 20 else 1
-    return max(1, share * (len(readable) + unreadable.sum()))
 
 
 def _wordiness(texts: pa.Array) -> tuple[float, float]:

@@ -11,11 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outgrow.errors import OutgrowError
-from outgrow.features.reading.cells import in_memory
 from outgrow.features.table import cells
 from outgrow.features.table.byproducts import Teachers, find_byproducts
 from outgrow.features.table.copies import Gold
-from outgrow.features.table.frames import Frame, listed, loose_name, read_frame
+from outgrow.features.table.frames import Frame, listed, loose_name, read_beside
 from outgrow.features.table.kinds import BLANK, Guess, guess_kind
 
 # Columns are typed and fitted on this many rows, and the gold rows. More finds rarer categories, and takes longer.
@@ -38,7 +37,7 @@ def select(frame: Frame, columns: Mapping[str, str], known: Sequence[str], gold:
     if not frame.rows or not frame.names:
         raise OutgrowError(f"X has {frame.rows} rows and {len(frame.names)} columns. Give at least one of each.")
     forced = _forced(frame, columns, known)
-    truth = None if gold is None else read_frame(in_memory(gold)).column(0)
+    truth = None if gold is None else read_beside(gold, "gold", frame.rows).column(0)
     rows = _sample(frame, truth)
     truth = None if truth is None else truth.take(rows)
     known_gold = None if truth is None else Gold.of(truth)
@@ -50,7 +49,7 @@ def select(frame: Frame, columns: Mapping[str, str], known: Sequence[str], gold:
             continue
         whole = frame.column(position)
         sampled = whole if len(rows) == frame.rows else whole.take(rows)
-        guess = _guess(frame, name, sampled, forced.get(name))
+        guess = _guess(frame, position, sampled, forced.get(name))
         reason = None if name in forced else _objection(name, guess, sampled, whole, None if frame.lone else known_gold)
         if guess.kind and not reason:
             kinds[name], values[name] = guess.kind, sampled
@@ -58,7 +57,7 @@ def select(frame: Frame, columns: Mapping[str, str], known: Sequence[str], gold:
         else:
             left_out[name] = str(reason)
     if not frame.lone:
-        suspects = find_byproducts(values, kinds, Teachers.of(teachers, rows), truth)
+        suspects = find_byproducts(values, kinds, Teachers.of(teachers, rows, frame.rows), truth)
         suspects = {name: reason for name, reason in suspects.items() if name not in forced}
         if len(suspects) == len(kinds):  # With nothing else left, a text is what the teacher read, not what it wrote.
             suspects = {name: reason for name, reason in suspects.items() if kinds[name] != "text"}
@@ -101,22 +100,24 @@ def _forced(frame: Frame, columns: Mapping[str, str], known: Sequence[str]) -> d
     return forced
 
 
-def _guess(frame: Frame, name: str, values: pa.Array, forced: str | None) -> Guess:
+def _guess(frame: Frame, position: int, values: pa.Array, forced: str | None) -> Guess:
+    name = frame.names[position]
     if forced not in (None, "auto"):
-        if forced != "embedding" and pa.types.is_nested(values.type):
-            raise OutgrowError(f"Column {name!r} holds lists or records, so it cannot be of the kind {forced!r}.")
+        nested, binary = pa.types.is_nested(values.type), pa.types.is_large_binary(values.type)
+        if (nested and forced != "embedding") or (binary and forced != "image"):
+            raise OutgrowError(f"Column {name!r} holds {values.type}, so it cannot be of the kind {forced!r}.")
         return Guess(forced)
     guess = guess_kind(name, values)
     if forced and guess.kind is None:
         raise OutgrowError(f"Column {name!r} cannot be a feature ({guess.objection}).")
     if frame.lone and cells.is_string(values) and guess.kind in ("text", "category") and cells.filled(values).any():
         return Guess("text")
+    if guess == Guess("number") and frame.is_categorical(position):
+        return Guess("category")
     return guess
 
 
 def _sample(frame: Frame, truth: pa.Array | None) -> np.ndarray:
-    if truth is not None and len(truth) != frame.rows:
-        raise OutgrowError(f"gold has {len(truth):,} values and X has {frame.rows:,} rows. Give one for each row.")
     most = max(5000, min(_SAMPLE_ROWS, _SAMPLE_BYTES // (8 * len(frame.names))))
     if frame.rows <= most:
         return np.arange(frame.rows)

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+
+from outgrow.errors import OutgrowError
+from outgrow.features.encoders import networks, sentences
+from outgrow.features.encoders.hub import locate
+from outgrow.features.encoders.sentences import DEFAULT, SentenceEncoder, batches_by_length
+
+TEXTS = ["the cat sat on my mat", "the cat sat on a mat", "", "why?", "long " * 99]
+
+
+def oracle(folder, texts, pooling):
+    """transformers' own forward pass, one text at a time."""
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=f"{folder}/tokenizer.json")
+    model = transformers.AutoModel.from_pretrained(folder).eval()
+    reduce = {
+        "mean": lambda x: x.mean(0),
+        "cls": lambda x: x[0],
+        "max": lambda x: x.max(0),
+        "lasttoken": lambda x: x[-1],
+    }
+    with torch.no_grad():
+        rows = [model(torch.tensor([tokenizer.encode(text, truncation=True, max_length=48)])) for text in texts]
+    return networks.unit_rows(np.array([reduce[pooling](row.last_hidden_state[0].numpy()) for row in rows]))
+
+
+def test_the_default_encoder_gives_its_published_similarities():
+    encoder = SentenceEncoder.of(locate(DEFAULT))
+    # The example of the sentence-transformers quickstart.
+    vectors = encoder.embed(["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."])
+    np.testing.assert_allclose((vectors @ vectors.T)[np.triu_indices(3, 1)], [0.6660, 0.1046, 0.1411], atol=1e-4)
+    assert (encoder.tokens, encoder.width, len(encoder.revision)) == (256, 384, 40)
+
+
+@pytest.mark.parametrize("pooling", ["mean", "cls", "max", "lasttoken"])
+@pytest.mark.parametrize("settings", [{}, {"model_type": "roberta"}, {"hidden_act": "relu"}])  # The last needs torch.
+def test_each_route_and_pooling_matches_transformers(make_encoder, settings, pooling):
+    prompts = {"prompts": {"q": "ask "}, "default_prompt_name": "q"}
+    files = {"1_Pooling/config.json": {"pooling_mode": pooling}, "config_sentence_transformers.json": prompts}
+    folder = make_encoder(files=files, **settings)
+    expected = oracle(folder, [f"ask {text}" for text in TEXTS], pooling)
+    np.testing.assert_allclose(SentenceEncoder.of(locate(folder)).embed(TEXTS), expected, atol=1e-5)
+
+
+def test_a_family_with_no_settings_gets_its_custom(make_encoder):
+    e5, bge = (SentenceEncoder.of(locate(make_encoder(name))) for name in ("e5-small", "bge-small"))
+    assert (e5.prefix, e5.pooling, bge.prefix, bge.pooling) == ("query: ", "mean", "", "cls")
+
+
+def test_batches_cover_every_text_with_little_padding():
+    lengths = np.random.default_rng(0).integers(1, 700, 3000)
+    batches = list(batches_by_length(lengths, 512))
+    assert sorted(np.concatenate(batches)) == list(range(3000))
+    assert all(len(batch) == 1 or len(batch) * lengths[batch].max() <= 512 for batch in batches)
+    assert all(lengths[batch].min() >= 0.9 * lengths[batch].max() for batch in batches)
+
+
+def test_code_that_comes_with_a_model_is_not_run(make_encoder, tmp_path):
+    pytest.importorskip("transformers")
+    folder = make_encoder(model_type="own", auto_map={"AutoConfig": "own.Config", "AutoModel": "own.Model"})
+    (tmp_path / "encoder" / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(OutgrowError, match="never run"):
+        SentenceEncoder.of(locate(folder)).embed(TEXTS)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_without_torch_bert_runs_and_another_network_names_the_extra(make_encoder, monkeypatch, capsys):
+    monkeypatch.setattr(networks, "has_transformers", lambda: False)
+    monkeypatch.setattr(networks, "onnx_has_cuda", lambda: False)
+    encoder = SentenceEncoder.of(locate(make_encoder()))
+    np.testing.assert_array_equal(encoder.embed(TEXTS, "cuda"), encoder.embed(TEXTS))
+    assert "on the processor" in capsys.readouterr().err
+    with pytest.raises(OutgrowError, match=r"outgrow\[encoders\]"):
+        SentenceEncoder.of(locate(make_encoder("other", model_type="mpnet")))
+
+
+def test_the_route_to_the_gpu_gives_the_same_vectors(make_encoder, monkeypatch):
+    """On a GPU where there is one; otherwise the same route, on torch's CPU device."""
+    torch = pytest.importorskip("torch")
+    pytest.importorskip("transformers")
+    asked, build = [], networks.torch_network
+
+    def network(files, device, read):
+        asked.append(device)
+        return build(files, device if torch.cuda.is_available() else "cpu", read)
+
+    monkeypatch.setattr(networks, "onnx_has_cuda", lambda: False)
+    monkeypatch.setattr(sentences.networks, "torch_network", network)
+    encoder = SentenceEncoder.of(locate(make_encoder()))
+    np.testing.assert_allclose(encoder.embed(TEXTS, "cuda"), encoder.embed(TEXTS), atol=1e-5)
+    assert asked == ["cuda"]
