@@ -65,6 +65,13 @@ def test_code_that_comes_with_a_model_is_not_run(make_encoder, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.parametrize("activation", ["gelu", "relu"])
+def test_missing_weights_are_not_made_up(make_encoder, activation):
+    pytest.importorskip("transformers")
+    with pytest.raises(OutgrowError, match=r"encoder\.layer\.2"):
+        SentenceEncoder.of(locate(make_encoder(num_hidden_layers=3, hidden_act=activation))).embed(TEXTS)
+
+
 def test_without_torch_bert_runs_and_another_network_names_the_extra(make_encoder, monkeypatch, capsys):
     monkeypatch.setattr(networks, "has_transformers", lambda: False)
     monkeypatch.setattr(networks, "onnx_has_cuda", lambda: False)

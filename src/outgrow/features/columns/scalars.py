@@ -54,13 +54,15 @@ class NumberColumn(Column):
         x, unreadable = cells.written_numbers(values, self.decimal_mark)
         if not self.has_words:
             check_cells(self.name, values, unreadable, reading, "is not a number")
+        with np.errstate(over="ignore"):
+            np.divide(x - self.offset, self.magnitude, out=out[:, 0])
+        if not self.sentinels and np.abs(out[:, 0]).max() <= LARGEST:  # Also false if any is NaN.
+            return
         check_cells(self.name, values, np.isinf(x), reading, "is not a finite number")
         blank = np.isnan(x)
         for sentinel in self.sentinels:
             blank |= np.isclose(x, sentinel, rtol=1e-7, atol=0)
-        with np.errstate(over="ignore"):
-            np.clip((x - self.offset) / self.magnitude, -LARGEST, LARGEST, out=out[:, 0])
-        out[blank, 0] = 0
+        out[:, 0] = np.where(blank, 0, np.clip(out[:, 0], -LARGEST, LARGEST))
         if self.has_blanks:
             out[:, 1] = blank
 

@@ -121,8 +121,9 @@ def _pretrained(files: ModelFiles) -> Any:
         config = transformers.AutoConfig.for_model(**settings)
         text_only = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING  # T5 without its decoder
         loader = transformers.AutoModelForTextEncoding if text_only else transformers.AutoModel
-        model = loader.from_pretrained(
-            files.folder, config=config, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+        safely: dict[str, Any] = {"use_safetensors": True, "trust_remote_code": False}
+        model, loading = loader.from_pretrained(
+            files.folder, config=config, dtype=torch.float32, output_loading_info=True, **safely
         )
     except Exception as error:  # transformers, torch and safetensors each have their own.
         raise OutgrowError(
@@ -132,6 +133,11 @@ def _pretrained(files: ModelFiles) -> Any:
     finally:
         if bars:
             transformers.logging.enable_progress_bar()
+    # transformers fills what a file lacks at random. Poolers and mask tokens are often absent, and are not read.
+    if missing := sorted(key for key in loading["missing_keys"] if "pooler" not in key and "mask_token" not in key):
+        raise OutgrowError(
+            f"The weights of {files.name} lack {missing[0]}. Fetch them again, or choose another encoder."
+        )
     return getattr(model, "vision_model", model)
 
 

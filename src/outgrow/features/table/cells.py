@@ -143,7 +143,8 @@ def name_words(name: str) -> list[str]:
 
 
 def _floats(values: pa.Array) -> np.ndarray:
-    return values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    plain = values.cast(pa.int8()) if pa.types.is_boolean(values.type) else values
+    return plain.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
 
 
 def _mask(flags: pa.Array) -> np.ndarray:

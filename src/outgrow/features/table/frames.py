@@ -131,8 +131,13 @@ def to_arrow(column: Any) -> pa.Array:
             column = pa.array(column, from_pandas=True)
         except (pa.ArrowException, OverflowError, TypeError, ValueError):
             column = _from_objects(list(column))
-    array = _plain(column)
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    return _joined(_plain(column))
+
+
+def _joined(array: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(array, pa.Array):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
 
 
 def _plain(array: Any) -> Any:
@@ -144,7 +149,7 @@ def _plain(array: Any) -> Any:
             return pa.array([_spelled(cell) for cell in array.to_pylist()], pa.large_string())
         return array.cast(kind.storage_type)
     if types.is_dictionary(kind):
-        array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        array = _joined(array)
         return _plain(array.dictionary).take(array.indices)
     if types.is_string(kind) or types.is_string_view(kind) or types.is_null(kind):
         return array.cast(pa.large_string())
