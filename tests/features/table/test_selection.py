@@ -37,6 +37,7 @@ def left_out(extra, *, gold=GOLD, teacher=TEACHER, columns=None):
         ("a", (CODES + 1) % 3 * 10, "a copy of gold"),
         ("a", np.array(["B", "D", "R"])[CODES], "a copy of gold"),
         ("a", np.where(np.arange(N) == ON_GOLD.argmax(), "other", TRUTH), "a copy of gold"),
+        ("is_refund", TRUTH == "refund", "a copy of gold"),
         ("a", np.where(ON_GOLD, X, np.nan), "filled only on gold rows"),
         ("a", np.where(ON_GOLD & (U < 0.2), PROSE, ""), "filled only on gold rows"),
         ("split", np.where(ON_GOLD, "test", "train"), "a mark of the gold rows"),
@@ -121,6 +122,13 @@ def test_little_gold_drops_no_column_by_chance(rows):
     extra |= {f"rare{index}": chance.random(N) < 0.01 for index in range(20)}
     gold = np.where(chance.permutation(N) < rows, U > 0.5, np.nan)
     assert "gold" not in str(left_out(extra, gold=gold))
+
+
+@pytest.mark.parametrize("gold_rows", [ON_GOLD, np.arange(N) < 100, np.ones(N, bool)])
+def test_repeated_rows_do_not_make_a_measurement_a_copy(gold_rows):
+    first = np.arange(N) // 5
+    extra = {"y": U[first], "output": (1e5 * U[first]).round(), "size": (300 * U[first]).round()}
+    assert not left_out(extra, gold=np.where(gold_rows, X[first], np.nan), teacher=X[first] + U[first])
 
 
 def test_three_gold_rows_give_away_a_column_named_as_the_truth():

@@ -119,15 +119,8 @@ def seconds(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     )
     months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
     first, following = ((months + step).astype("datetime64[D]").astype(np.int64) for step in (0, 1))
-    real = (
-        (year >= 1)
-        & (month >= 1)
-        & (month <= 12)
-        & (day >= 1)
-        & (day <= following - first)
-        & (hour <= 24)
-        & (minute < 60)
-    )
+    real = (np.minimum(year, np.minimum(month, day)) >= 1) & (month <= 12) & (day <= following - first)
+    real &= (hour <= 24) & (minute < 60)
     real &= _mask(pc.not_equal(found.field("day"), "")) | (np.abs(year - 2000) < 150)  # 1234-05 is a code, not a month.
     time = (first + day - 1) * DAY + hour * 3600 + minute * 60 + second
     return np.where(real, time, np.nan), ~real & filled(values)

@@ -48,6 +48,12 @@ class Answers:
     def are_classes(self) -> bool:
         return 2 <= self.variety <= self.filled.sum() / 4
 
+    @property
+    def are_measured(self) -> bool:
+        """Many different numbers are codes of classes only if they are whole and close together."""
+        x = self.numbers[np.isfinite(self.numbers)]
+        return bool(self.variety > 20 and len(x) and ((x != np.round(x)).any() or np.ptp(x) > 10 * self.variety))
+
     @cached_property
     def coded(self) -> tuple[list[str], np.ndarray]:
         """The classes, with spelling set aside, and each row's place among them; -1 for a blank."""
@@ -77,8 +83,7 @@ class Gold:
 
     def leak(self, name: str, values: pa.Array, kind: str) -> str | None:
         """Why this column gives gold away, if it does."""
-        named = not _GOLD_WORDS.isdisjoint(cells.name_words(name))
-        if kind in ("number", "category", "text") and is_copy(Answers(values.filter(self.rows)), self.answers, named):
+        if kind in ("number", "category", "text") and self._is_copied_by(cells.name_words(name), values):
             return "a copy of gold"
         if _gathers_on(cells.filled(values), self.rows, _BITS[1]):
             return "filled only on gold rows"
@@ -89,16 +94,30 @@ class Gold:
                 return "a mark of the gold rows"
         return None
 
+    def _is_copied_by(self, words: list[str], values: pa.Array) -> bool:
+        column, named = Answers(values.filter(self.rows)), not _GOLD_WORDS.isdisjoint(words)
+        # Codes of classes recur on the other rows. A measurement pairs with gold only because some rows are repeats.
+        some = values[:: 1 + len(values) // 1000].drop_null()
+        recoded = (pc.mean(pc.is_in(some, column.values)).as_py() or 0) >= 0.5
+        if is_copy(column, self.answers, named, rescaled=True, recoded=recoded):
+            return True
+        if column.variety != 2 or not self.answers.are_classes or not (column.numbers == 1).any():
+            return False
+        keys, codes = self.answers.coded  # One column of gold's one-hot form, such as "is_refund".
+        hot = codes == codes[np.argmax(column.numbers == 1)]
+        named = named or set(cells.name_words(keys[codes[hot.argmax()]]) or [""]) <= set(words)
+        return named and np.array_equal(hot, column.numbers == 1) and _bits(hot) >= _BITS[0]
 
-def is_copy(column: Answers, answers: Answers, named: bool, *, recoded: bool = True) -> bool:
-    """Whether `column` is `answers` again: as they are, re-spelled, or (if `recoded`) in other codes or units."""
+
+def is_copy(column: Answers, answers: Answers, named: bool, *, rescaled: bool = False, recoded: bool = False) -> bool:
+    """Whether `column` is `answers` again: re-spelled, in other units (if `rescaled`) or codes (if `recoded`)."""
     both = column.filled & answers.filled
     if both.sum() < max(2, answers.filled.sum() / 2):
         return False
     numeric = both & np.isfinite(column.numbers) & np.isfinite(answers.numbers)
     if numeric.sum() > 0.9 * both.sum() and answers.variety > 2 and column.variety > 2:
         x, y = column.numbers[numeric], answers.numbers[numeric]
-        if _same_numbers(x, y, recoded):
+        if _same_numbers(x, y, rescaled):
             return True
         if not recoded and np.mean(x == y) < 0.9:
             return False
@@ -108,27 +127,27 @@ def is_copy(column: Answers, answers: Answers, named: bool, *, recoded: bool = T
     agree = column.codes_in(answers)[both] == theirs
     # Any two yes-or-no or numeric columns share their spelling; only class names that match are a hint.
     hints = int(named) + bool(agree.mean() > 0.5 and not numeric.any() and not _PLAIN.issuperset(answers.coded[0]))
-    least = (1 - _SLIPS * bool(hints)) if recoded else 0.995
+    least = (1 - _SLIPS * bool(hints)) if rescaled or recoded else 0.995
     if agree.mean() >= least:
         return _bits(theirs[agree]) >= _BITS[hints]
-    if not recoded:
+    if not recoded or column.are_measured or answers.are_measured:
         return False
     agree = _paired(column.coded[1][both], theirs)
     # Each class's first row only sets up the pairing; its later rows are the evidence.
-    evidence = _bits(theirs[agree]) * (1 - len(np.unique(theirs)) / len(theirs))
+    evidence = _bits(theirs[agree]) * (1 - len(np.unique(theirs[agree])) / agree.sum())
     return bool(agree.mean() >= least and evidence >= _BITS[min(hints, 1)])
 
 
-def _same_numbers(x: np.ndarray, y: np.ndarray, recoded: bool) -> bool:
-    """Equal to within rounding; if `recoded`, also on a straight line to within rounding, or in the same order."""
+def _same_numbers(x: np.ndarray, y: np.ndarray, rescaled: bool) -> bool:
+    """Equal to within rounding; if `rescaled`, also on a straight line to within rounding, or in the same order."""
     if max(np.abs(x).max(), np.abs(y).max()) > 1e100:
         return False
     spread = y.std()
-    if not recoded and np.mean(np.abs(x - y) < 0.15 * spread) < 0.9:
+    if not rescaled and np.mean(np.abs(x - y) < 0.15 * spread) < 0.9:
         return False
     distinct = min(len(np.unique(x)), len(np.unique(y)))
     lines = [(1.0, 0.0)] if distinct >= 3 else []
-    if recoded and distinct >= 6 and x.var():
+    if rescaled and distinct >= 6 and x.var():
         slope = np.mean((x - x.mean()) * (y - y.mean())) / x.var()
         lines.append((slope, y.mean() - slope * x.mean()))
     for slope, intercept in lines:
@@ -139,7 +158,7 @@ def _same_numbers(x: np.ndarray, y: np.ndarray, recoded: bool) -> bool:
             tolerance = rounding * (rounding < 0.15 * spread) + 3e-7 * np.abs(y).max()
             if tolerance < 0.15 * spread and np.mean(misses <= tolerance) >= 0.98:
                 return True
-    if not recoded or distinct < 60:
+    if not rescaled or distinct < 60:
         return False
     steps = np.diff(y[np.argsort(x)])
     return bool((steps >= 0).all() or (steps <= 0).all())

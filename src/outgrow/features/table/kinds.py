@@ -20,6 +20,7 @@ _FEWEST_TO_JUDGE = 10  # With fewer cells, all being distinct shows nothing.
 _EXAMINED = 2000
 _ID_WORDS = {"id", "uid", "uuid", "guid", "key", "idx", "index", "rowid", "row", "rownum", "pk", "serial", "unnamed"}
 _CODE_WORDS = {"id", "zip", "zipcode", "postcode"}
+_TEXT_WORDS = {"text", "sentence", "review", "comment", "message", "tweet", "body", "query", "question", "utterance"}
 _WORD = r"^\p{So}|^[\pP\pS]*(\pL[\p{Ll}\p{Lo}\pM]*|\p{Lu}+)(['\x{2019}.-]\pL[\pL\pM]*)*[\pP\pS]*$"
 _LOCAL_DATE = r"^\d\d?[-/.]\d\d?[-/.](19|20)\d\d\b.{0,15}$"  # The order of day and month is the user's to say.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{1,2}"
@@ -80,8 +81,9 @@ def _guess_strings(name: str, texts: pa.Array) -> Guess:
     coded = cells.share_matching(some, r"^0\d+$") > 0  # 007 and 02134 are names, not amounts.
     readable = ~np.isnan(x) | pc.match_substring_regex(some, cells.WRITTEN).to_numpy(zero_copy_only=False)
     # Among many distinct numbers, words mean "missing". Among a few (1, 2, 3, "4+"), a word is one more value.
-    words_allowed = readable.sum() if len(pc.unique(some.filter(readable))) > 20 else 0
-    if not coded and readable.any() and (unreadable & ~readable).sum() <= words_allowed:
+    others = some.filter(unreadable & ~readable)
+    allowed = readable.sum() * (1 if len(pc.unique(others)) <= 5 else 1 - _NEARLY_ALL)
+    if not coded and readable.any() and len(others) <= allowed * (len(pc.unique(some.filter(readable))) > 20):
         return Guess("number") if (readable & unreadable).any() else _guess_numbers(name, cells.numbers(texts)[0])
     if np.mean(~cells.seconds(some)[1]) >= _NEARLY_ALL:
         return Guess("date")
@@ -93,25 +95,26 @@ def _guess_strings(name: str, texts: pa.Array) -> Guess:
         return Guess("image", f"names of image files that are not here, such as {some[0].as_py()!r}")
     if cells.share_matching(some, _LOCAL_DATE) >= _NEARLY_ALL:
         return Guess("category", remark="is read as a category. Convert it to dates to use it as such.")
-    distinct = pc.count_distinct(cells.keys(texts)).as_py()
-    varied = distinct > _DISTINCT * len(texts)
-    words, word_share = _wordiness(some)
-    # Phrases are text once they are too many or too long to be the names of categories.
-    if words >= 6 or (words >= 2.5 and word_share >= 0.4 and (distinct > 100 or distinct > len(texts) / 2)):
-        return Guess("text")
-    if not varied or len(texts) < _FEWEST_TO_JUDGE:
-        return Guess("category")
-    if word_share >= 0.7 and not _named_as_id(cells.name_words(name)):
-        return Guess("text")
-    return Guess("text", "an identifier")
+    return _guess_words(cells.name_words(name), texts, some)
 
 
-def _wordiness(texts: pa.Array) -> tuple[float, float]:
-    """The mean number of words in a cell, and the share of all its space-separated pieces that are words."""
-    spaced = pc.replace_substring_regex(pc.utf8_slice_codeunits(texts, 0, 300), _UNSPACED, r" \0 ")
+def _guess_words(name: list[str], texts: pa.Array, some: pa.Array) -> Guess:
+    """Text, a category or an identifier: by how often values repeat, how long they are, and whether they are words."""
+    counts = pc.value_counts(cells.keys(texts)).field("counts").to_numpy()
+    spaced = pc.replace_substring_regex(pc.utf8_slice_codeunits(some, 0, 300), _UNSPACED, r" \0 ")
     pieces = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(spaced)).flatten()
-    share = cells.share_matching(pieces, _WORD)
-    return share * len(pieces) / len(texts), share
+    length, word_share = len(pieces) / len(some), cells.share_matching(pieces, _WORD)
+    many = len(counts) > min(100, len(texts) / 2)
+    # Phrases are text once they are too many or too long to be the names of categories.
+    if length * word_share >= (2.5 if many else 6) or (many and length >= 4):
+        return Guess("text")
+    if name and name[-1] in _TEXT_WORDS and word_share >= 0.4:
+        return Guess("text")
+    varied = len(counts) > _DISTINCT * len(texts) and len(texts) >= _FEWEST_TO_JUDGE
+    mostly_rare = len(counts) > 100 and counts[counts < 3].sum() > len(texts) / 2
+    if (varied or mostly_rare) and word_share >= 0.7 and not _named_as_id(name):
+        return Guess("text")
+    return Guess("text", "an identifier") if varied else Guess("category")
 
 
 def _named_as_id(words: list[str]) -> bool:
