@@ -11,6 +11,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from outgrow.errors import OutgrowError as OutgrowError
     from outgrow.features.answers import Confident as Confident
+    from outgrow.student.estimators import StudentClassifier as StudentClassifier
+    from outgrow.student.estimators import StudentRegressor as StudentRegressor
+    from outgrow.student.estimators import load as load
     from outgrow.student.heuristics import compare_kernels as compare_kernels
     from outgrow.student.heuristics import noise_weights as noise_weights
     from outgrow.student.kernel import KernelStudent as KernelStudent
@@ -19,6 +22,9 @@ _HOMES = {
     "Confident": "features.answers",
     "KernelStudent": "student.kernel",
     "OutgrowError": "errors",
+    "StudentClassifier": "student.estimators",
+    "StudentRegressor": "student.estimators",
+    "load": "student.estimators",
     "compare_kernels": "student.heuristics",
     "noise_weights": "student.heuristics",
 }

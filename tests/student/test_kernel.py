@@ -91,7 +91,7 @@ def test_gold_stops_before_the_biased_modes_and_the_teacher_does_not():
     truth = phi[:, 0] + 0.5 * phi[:, 1]
     teacher = truth + 0.4 * phi[:, 5:].sum(axis=1) + 0.2 * rng.standard_normal(2000)
     gold = np.where(np.arange(2000) < 20, truth, np.nan)
-    student = KernelStudent(Mercer(cosine_basis, 0.5 ** np.arange(10)), filter="cutoff", fit_intercept=False)
+    student = KernelStudent(Mercer(cosine_basis, np.ones(10)), filter="cutoff", fit_intercept=False)
     assert student.fit(x, teacher).level_ == 10
     assert 2 <= student.fit(x, teacher, gold=gold).level_ <= 5
     student.set_params(filter="none", modes="reliable").fit(x, teacher, gold=gold)

@@ -72,6 +72,9 @@ class Backend:
         return like(x, xp.empty(0, dtype=getattr(xp, dtype), device=self.device))
 
 
+HOST = Backend()
+
+
 def _torch_device(name: str) -> Any:
     try:
         import torch

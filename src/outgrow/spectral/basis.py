@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outgrow.errors import OutgrowError
-from outgrow.spectral.backend import Array, Backend, cast, cholesky, like, namespace, solve_lower, to_host
+from outgrow.spectral.backend import HOST, Array, Backend, cast, cholesky, like, namespace, solve_lower, to_host
 from outgrow.spectral.chunks import slices
 from outgrow.spectral.kernels import Custom, FeatureKernel, Kernel, Linear, Polynomial
 
@@ -36,7 +36,7 @@ class Expansion:
     intercept: np.ndarray
     dtype: str
 
-    def __call__(self, x: Array, backend: Backend = Backend()) -> Array:  # noqa: B008
+    def __call__(self, x: Array, backend: Backend = HOST) -> Array:
         landmarks, weights = backend.put(self.landmarks, self.dtype), backend.put(self.coefficients, self.dtype)
         parts = [
             self.kernel.block(_moved(x[rows, :], self.origin, landmarks), landmarks) @ weights

@@ -15,7 +15,7 @@ import array_api_compat as compat
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from outgrow.spectral.backend import Array, is_sparse, namespace, to_host
+from outgrow.spectral.backend import HOST, Array, Backend, is_sparse, namespace, to_host
 
 T = TypeVar("T")
 
@@ -44,15 +44,15 @@ class Parts:
         return int(self.bounds[-1])
 
     @classmethod
-    def of(cls, x: Array, width: int) -> Parts:
+    def of(cls, x: Array, width: int, backend: Backend = HOST) -> Parts:
         """Cut an array into parts small enough for a block of `width` more columns."""
         if isinstance(x, Parts):
             return x
         if compat.is_dask_array(x):
             x = x.rechunk({0: "auto" if x.numblocks[1] > 1 else x.chunks[0], 1: -1})
             return cls(list(x.to_delayed().ravel()), np.cumsum([0, *x.chunks[0]]).tolist(), remote=True)
-        host = isinstance(x, np.ndarray) or is_sparse(x)
-        cells = CHUNK_CELLS if host or str(compat.device(x)) == "cpu" else DEVICE_CHUNK_CELLS
+        host = backend == HOST and (not compat.is_array_api_obj(x) or isinstance(x, np.ndarray))
+        cells = DEVICE_CHUNK_CELLS if str(backend.device).startswith("cuda") else CHUNK_CELLS
         count = _count(x.shape[0], max(width, x.shape[1]), cells)
         if host and count > 1:
             count = min(-(-count // _threads()) * _threads(), x.shape[0])  # so that no thread idles at the end
@@ -62,6 +62,10 @@ class Parts:
     def then(self, step: Callable[[Any], Any]) -> Parts:
         """These parts, each passed through `step` when it is loaded."""
         return replace(self, steps=(*self.steps, step))
+
+    def in_turn(self) -> Parts:
+        """These parts, worked on one after another where they are local."""
+        return replace(self, threaded=False)
 
     def map(self, work: Callable[..., T], *aligned: Any) -> list[T]:
         """work(part, *the same rows of each aligned array) for every part, in order."""
@@ -137,9 +141,7 @@ def slices(rows: int, width: int, x: Array = None) -> list[slice]:
 
 
 def take_rows(x: Any, rows: np.ndarray) -> Any:
-    """The sorted `rows` of an array, brought to the host, or of parts that load as arrays."""
-    if isinstance(x, Parts):
-        return np.concatenate(x.only(rows).map(to_host))
+    """The sorted `rows` of an array, brought to the host, or of an Arrow table."""
     if isinstance(x, np.ndarray) or is_sparse(x) or compat.is_dask_array(x):
         return to_host(x[rows])
     if not compat.is_array_api_obj(x):
@@ -175,7 +177,7 @@ def _cut(x: Any, start: int, stop: int) -> Any:
         return None
     if isinstance(x, tuple):
         return tuple(_cut(item, start, stop) for item in x)
-    return x[start:stop] if is_sparse(x) else x[start:stop, ...]
+    return x[start:stop, ...] if compat.is_array_api_obj(x) else x[start:stop]
 
 
 def _count(rows: int, width: int, cells: int) -> int:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from outgrow.spectral.backend import Array, like, namespace
@@ -32,3 +35,46 @@ def generalised_error(modes: Modes, shrink: np.ndarray, rows: float) -> np.ndarr
     power = np.sum(modes.signal**2, axis=1)
     residual = max(modes.variance.sum() - power.sum(), 0.0) + (1 - shrink) ** 2 @ power
     return residual / len(modes.variance) / (1 - (shrink.sum(axis=1) + modes.intercept) / rows) ** 2
+
+
+@dataclass(frozen=True)
+class GroupHoldout:
+    """Turns a smoother's residuals into those of fits without each row's group: (I - H_gg)^-1 r_g. On the host.
+
+    `alone` is 1 / (1 - leverage), which serves rows that are their own group. Each block is (rows, left, right) for
+    groups of one size, where (I - H_gg)^-1 = I + left @ right has the rank of the group or of the smoother.
+    """
+
+    alone: np.ndarray
+    blocks: tuple[tuple[np.ndarray, np.ndarray, np.ndarray | None], ...]
+
+    @classmethod
+    def of(cls, psi: np.ndarray, weights: np.ndarray, groups: Sequence[np.ndarray]) -> GroupHoldout:
+        """For the smoother H = psi psi' diag(weights), and groups as `by_size` lists them."""
+        blocks = []
+        for rows in groups:
+            left = psi[rows].astype(np.float64)
+            right = left.mT * weights[rows][:, None, :]
+            if rows.shape[1] <= psi.shape[1]:
+                hat = left @ right
+                blocks.append((rows, np.linalg.solve(np.eye(rows.shape[1]) - hat, hat), None))
+            else:
+                blocks.append((rows, left, np.linalg.solve(np.eye(psi.shape[1]) - right @ left, right)))
+        return cls(1 / (1 - weights * np.einsum("ij,ij->i", psi, psi, dtype=np.float64)), tuple(blocks))
+
+    def __call__(self, residuals: np.ndarray) -> np.ndarray:
+        """`residuals` has a column for each row: its shape is (outputs, rows)."""
+        found = residuals * self.alone.astype(residuals.dtype)
+        for rows, left, right in self.blocks:
+            own = np.moveaxis(residuals[:, rows], 0, -1)
+            found[:, rows] = np.moveaxis(own + left @ (own if right is None else right @ own), -1, 0)
+        return found
+
+
+def by_size(groups: np.ndarray | None) -> list[np.ndarray]:
+    """The rows of each group of two or more, as one matrix (groups, size) for each size."""
+    if groups is None:
+        return []
+    order = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)[groups[order]]
+    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes[sizes > 1])]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -82,6 +82,20 @@ def decompose(basis: Basis, moments: Moments, *, intercept: bool = True) -> Mode
     variance = to_host(moments.squares / moments.weight - target_mean * target_mean)
     values = to_host(values).astype(np.float64) ** power
     return Modes(basis, centre, vectors, values, signal, to_host(target_mean), variance, moments.weight, intercept)
+
+
+def in_basis_order(modes: Modes, eigenvalues: np.ndarray) -> Modes:
+    """A Mercer kernel's own basis as the modes: orthonormalised over the rows, from the largest given eigenvalue down.
+
+    The sample's eigenvectors mix basis functions whose eigenvalues are close, so "the first m" would mean nothing.
+    Rows too few to tell the basis functions apart keep the sample's modes.
+    """
+    order = np.argsort(-eigenvalues, kind="stable")[: np.count_nonzero(eigenvalues)]
+    if len(order) != len(modes.values):
+        return modes
+    rotation = np.linalg.qr(np.linalg.inv(to_host(modes.vectors)[order]))[0]
+    vectors = modes.vectors @ like(rotation, modes.vectors)
+    return replace(modes, vectors=vectors, values=eigenvalues[order], signal=rotation.T @ modes.signal)
 
 
 def _leading(matrix: Array, tolerance: float) -> tuple[Array, Array]:

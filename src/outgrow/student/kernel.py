@@ -20,11 +20,12 @@ from outgrow.spectral.basis import make_basis
 from outgrow.spectral.chunks import Parts, slices, take_rows
 from outgrow.spectral.filters import FILTERS
 from outgrow.spectral.holdout import generalised_error, leave_one_out, path
-from outgrow.spectral.kernels import Kernel, make_kernel
+from outgrow.spectral.kernels import Kernel, Mercer, make_kernel
 from outgrow.spectral.landmarks import choose_landmarks, median_squared_distance
-from outgrow.spectral.modes import Modes, decompose
+from outgrow.spectral.modes import Modes, decompose, in_basis_order
 from outgrow.spectral.moments import sum_moments
-from outgrow.student.validation import check_matrix, check_targets, check_weights, finite, generator
+from outgrow.student.arguments import check_weights, generator
+from outgrow.student.validation import check_matrix, check_targets, finite
 
 EXACT_HOLDOUT = 4
 """Up to this many rows a mode, levels are chosen by exact leave-one-out. With more, leverages are small and
@@ -99,12 +100,13 @@ class KernelStudent(RegressorMixin, BaseEstimator):
         kernel = make_kernel(self.kernel, self._gamma(landmarks))
         basis = make_basis(kernel, landmarks, rows, backend, precision=self.precision)
 
-        parts = Parts.of(X, basis.width).then(finite)
-        parts = replace(parts, threaded=parts.threaded and backend == Backend())
+        parts = Parts.of(X, basis.width, backend).then(finite)
         middle = np.average(targets, axis=0, weights=weights) if self.fit_intercept else np.zeros(targets.shape[1])
         moments = parts.sum(partial(sum_moments, basis), targets - middle, weights)
         modes = decompose(basis, moments, intercept=self.fit_intercept)
         modes = replace(modes, mean=modes.mean + middle)
+        if isinstance(kernel, Mercer) and (self.filter == "cutoff" or self.modes is not None):
+            modes = in_basis_order(modes, np.asarray(kernel.eigenvalues, dtype=float))
 
         checked = None if gold is None else _GoldRows.find(modes, X, gold, targets.shape)
         chosen = FILTERS[self.filter]
@@ -127,7 +129,7 @@ class KernelStudent(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         X = check_matrix(self, X, reset=False)
         backend = Backend.choose(X, self.device)
-        parts = Parts.of(X, len(self._expansion.coefficients)).then(finite)
+        parts = Parts.of(X, len(self._expansion.coefficients), backend).then(finite)
         found = parts.map(partial(self._expansion, backend=backend))
         found = namespace(found[0]).concat(found)
         found = Backend.choose(X).put(found)

@@ -46,23 +46,3 @@ def check_targets(y: Any, rows: int, estimator: BaseEstimator) -> tuple[np.ndarr
 def require_teacher(y: Any, estimator: BaseEstimator) -> None:
     if y is None:
         raise OutgrowError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
-
-
-def check_weights(sample_weight: Any, rows: int) -> np.ndarray | None:
-    """One finite weight a row, none negative and not all zero."""
-    if sample_weight is None:
-        return None
-    weights = np.asarray(to_host(sample_weight), dtype=np.float64)
-    weights = np.full(rows, weights) if weights.ndim == 0 else weights
-    if weights.shape != (rows,):
-        raise OutgrowError(f"sample_weight has one number for each of the {rows:,} rows. Its shape is {weights.shape}.")
-    if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
-        raise OutgrowError("Sample weights must be finite and not negative, and at least one must be non-zero.")
-    return weights
-
-
-def generator(random_state: Any) -> np.random.Generator:
-    """A generator from any of scikit-learn's forms of `random_state`."""
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31)
-    return np.random.default_rng(random_state)

@@ -1,0 +1,96 @@
+"""Run the gold stage to its end, once on all the gold and once without each fold, by one recipe."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from outgrow.student import classes
+from outgrow.student.gold import Correction, GoldStage
+from outgrow.student.numbers import number_rule
+from outgrow.student.rule import ClassRule, Rule, Terms
+
+BATCH_OUTPUTS = 160
+"""Fits are finished together up to this many outputs in all: wider products are faster, and hold more memory."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A correction with its rule, its terms on all rows, and what new rows need to get the same.
+
+    The score is `share` times the correction's, plus the smoother's fit at `retrained`. `smoothed_votes` are the
+    smoother's coordinates for the weighted votes, which are part of the correction's score.
+    """
+
+    fit: Correction
+    rule: Rule
+    terms: Terms
+    share: float = 1.0
+    retrained: np.ndarray | None = None
+    smoothed_votes: np.ndarray | None = None
+
+
+def make_folds(units: np.ndarray, outputs: int, rng: np.random.Generator) -> np.ndarray:
+    """Fold numbers (repeats, rows) that never split a unit. Costly fits get fewer, as their verdicts vary less."""
+    count = int(units.max(initial=-1)) + 1
+    cheap = len(units) <= 150 and outputs <= 12
+    folds, repeats = (10, 3) if cheap else (5, 2 if len(units) <= 400 and outputs <= 100 else 1)
+    return np.array([rng.permutation(count)[units] % folds for _ in range(repeats)])
+
+
+def finish(
+    stage: GoldStage, jobs: list[tuple[np.ndarray, np.ndarray]], *, balanced: bool = False
+) -> Iterator[Finished]:
+    """One finished fit for each pair of random and picked gold positions. `balanced` weighs all classes alike."""
+    size = max(1, BATCH_OUTPUTS // stage.panel.outputs)
+    for start in range(0, len(jobs), size):
+        yield from _batch(stage, jobs[start : start + size], balanced)
+
+
+def _batch(stage: GoldStage, jobs: list[tuple[np.ndarray, np.ndarray]], balanced: bool) -> list[Finished]:
+    panel = stage.panel
+    fits = [stage.fit(random, picked) for random, picked in jobs]
+    scores = stage.scores(fits)
+    votes: np.ndarray = np.broadcast_to(np.zeros((), scores.dtype), scores.shape)
+    smoothed_votes: list[np.ndarray | None] = [None] * len(fits)
+    if panel.several:
+        votes = np.stack([panel.tally(stage.teachers, stage.consensus, fit.votes).T for fit in fits])
+        smoothed, coordinates = stage.weak.smoother(votes.reshape(-1, votes.shape[2]))
+        scores += smoothed.reshape(votes.shape)
+        votes -= smoothed.reshape(votes.shape)
+        smoothed_votes = [*np.split(coordinates, len(fits))]
+    terms = [
+        Terms(score.T, stage.own, vote.T, panel.answer(stage.teachers, stage.consensus, fit.chosen))
+        for score, vote, fit in zip(scores, votes, fits, strict=True)
+    ]
+    if panel.classes is None:
+        return [
+            Finished(fit, number_rule(stage, fit, each), each, smoothed_votes=smooth)
+            for fit, each, smooth in zip(fits, terms, smoothed_votes, strict=True)
+        ]
+
+    rules, shares = zip(
+        *(classes.class_rule(stage, fit, each) for fit, each in zip(fits, terms, strict=True)), strict=True
+    )
+    own = np.ascontiguousarray(stage.own.T)
+    evidence = np.stack([np.float32(rule.own_weight) * own for rule in rules])
+    if panel.several:
+        evidence += np.array([rule.sharpness for rule in rules], np.float32)[:, None, None] * votes
+    gold = [(stage.known[np.r_[job]], stage.truth[np.r_[job]].argmax(axis=1)) for job in jobs]
+    scores, retrained = classes.retrain(
+        stage.weak.smoother, scores, evidence, list(rules), np.array(shares), gold, not len(fits[0].rows)
+    )
+    return [
+        Finished(
+            fit, _offset(rule, share) if balanced else rule, replace(each, score=score.T), 1 - classes.RETRAINED, *rest
+        )
+        for fit, rule, share, each, score, *rest in zip(
+            fits, rules, shares, terms, scores, retrained, smoothed_votes, strict=True
+        )
+    ]
+
+
+def _offset(rule: ClassRule, shares: np.ndarray) -> ClassRule:
+    return replace(rule, offsets=rule.offsets - np.log(shares))

@@ -1,0 +1,136 @@
+"""Bayesian linear regression on the gold rows, with variances learned by marginal likelihood.
+
+    targets = bands @ weights + design @ coefficients + noise
+
+`weights` (p,) are shared by all outputs. `coefficients` (columns, outputs) are independent, with one prior variance
+for each span of columns. So each output's covariance is A = sum_j variance_j K_j + noise, where K_j = design_j design_j'.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+DUAL_ROWS = 1200
+"""Up to this many rows the solution is exact. With more, it keeps this many columns, and time is linear in rows."""
+ROUNDS = 4
+"""Updates of the variances. More would follow the gold more closely, which at 100 rows gains nothing."""
+SPAN_FIRMNESS, BAND_FIRMNESS = 1.5, 0.5
+"""How many degrees of freedom the first guess of a variance is worth, against the gold's."""
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Variances for each span, each band and each row's noise. Bands of one `family` have theirs scaled together."""
+
+    spans: np.ndarray
+    bands: np.ndarray
+    family: np.ndarray
+    noise: np.ndarray
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """The posterior means, and each row's residual when it is left out with the variances held fixed."""
+
+    weights: np.ndarray
+    coefficients: np.ndarray
+    held_out: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """The design at all gold rows. Each method works on some `rows` of it, and takes the other arrays at those rows.
+
+    `free` is the number of independent outputs: one less than the classes, whose residuals sum to 0.
+    """
+
+    design: np.ndarray
+    spans: tuple[slice, ...]
+    free: int
+
+    def learn(self, rows: np.ndarray, bands: np.ndarray, targets: np.ndarray, first: Prior) -> Prior:
+        """MacKay's updates, variance *= fit / degrees of freedom, each drawn towards the `first` guess."""
+        kernels, prior = self._kernels(rows), first
+        families = np.eye(first.family.max() + 1)[first.family]
+        spans, noise, scales = np.ones(len(first.spans)), np.ones(1), np.ones(families.shape[1])
+        for _ in range(ROUNDS):
+            inverse = np.linalg.inv(np.tensordot(prior.spans, kernels, 1) + np.diag(prior.noise))
+            weights, alpha, spread, root = _solve(inverse.__matmul__, bands, targets, prior.bands)
+            flat = spread.reshape(len(rows), -1)
+            freedom, fit = self.free * inverse - flat @ flat.T, alpha @ alpha.T
+            spans = _update(spans, *(prior.spans * np.tensordot(kernels, m, 2) for m in (fit, freedom)), SPAN_FIRMNESS)
+            noise = _update(noise, prior.noise @ np.diag(fit), prior.noise @ np.diag(freedom), SPAN_FIRMNESS)
+            determined = 1 - np.sum(root**2, axis=1) / prior.bands
+            scales = _update(scales, weights**2 / prior.bands @ families, determined @ families, BAND_FIRMNESS)
+            prior = replace(
+                first, spans=first.spans * spans, bands=first.bands * scales[first.family], noise=first.noise * noise
+            )
+        return prior
+
+    def solve(self, rows: np.ndarray, bands: np.ndarray, targets: np.ndarray, prior: Prior) -> Posterior:
+        variances = np.repeat(prior.spans, [span.stop - span.start for span in self.spans])
+        design = self.design[rows]
+        apply: Callable[[np.ndarray], np.ndarray]
+        if len(rows) <= DUAL_ROWS:
+            inverse = np.linalg.inv(np.tensordot(prior.spans, self._kernels(rows), 1) + np.diag(prior.noise))
+            apply, diagonal = inverse.__matmul__, np.diag(inverse)
+        else:
+            variances[np.argsort(-variances * self._power)[DUAL_ROWS:]] = 0
+            apply, diagonal = _low_rank_inverse(
+                design[:, variances > 0] * np.sqrt(variances[variances > 0]), prior.noise
+            )
+        weights, alpha, spread, _ = _solve(apply, bands, targets, prior.bands)
+        coefficients = variances[:, None] * (alpha.T.astype(design.dtype) @ design).T
+        return Posterior(weights, coefficients, alpha / (diagonal[:, None] - np.sum(spread**2, axis=2)))
+
+    def _kernels(self, rows: np.ndarray) -> np.ndarray:
+        if len(self.design) <= DUAL_ROWS:
+            return self._all_kernels[:, rows[:, None], rows]
+        return _span_kernels(self.design[rows], self.spans)
+
+    @cached_property
+    def _all_kernels(self) -> np.ndarray:
+        return _span_kernels(self.design, self.spans)
+
+    @cached_property
+    def _power(self) -> np.ndarray:
+        return np.einsum("ij,ij->j", self.design, self.design)
+
+
+def _span_kernels(design: np.ndarray, spans: tuple[slice, ...]) -> np.ndarray:
+    return np.stack([part @ part.T for part in (design[:, span].astype(np.float64) for span in spans)])
+
+
+def _solve(
+    apply: Callable[[np.ndarray], np.ndarray], bands: np.ndarray, targets: np.ndarray, variances: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The weights, A^-1 times what they leave, A^-1 bands times root, and a root of the weights' covariance."""
+    rows, outputs, count = bands.shape
+    solved = apply(bands.reshape(rows, outputs * count)).reshape(rows * outputs, count)
+    deviation = np.sqrt(variances)
+    precision = deviation[:, None] * (bands.reshape(solved.shape).T @ solved) * deviation
+    values, vectors = np.linalg.eigh(precision)
+    root = deviation[:, None] * vectors / np.sqrt(1 + np.maximum(values, 0))
+    weights = root @ (root.T @ (targets.ravel() @ solved))
+    alpha = apply(targets) - (solved @ weights).reshape(targets.shape)
+    return weights, alpha, (solved @ root).reshape(bands.shape), root
+
+
+def _low_rank_inverse(root: np.ndarray, noise: np.ndarray) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray]:
+    """Multiplication by (root root' + diag(noise))^-1, and its diagonal, by Woodbury's identity."""
+    from scipy.linalg import solve_triangular
+
+    deviation = np.sqrt(noise)[:, None]
+    root = root / deviation
+    lower = np.linalg.cholesky(root.T @ root + np.eye(root.shape[1]))
+    basis = solve_triangular(lower, root.T, lower=True, check_finite=False).T / deviation
+    return lambda x: x / noise[:, None] - basis @ (basis.T @ x), 1 / noise - np.vecdot(basis, basis)
+
+
+def _update(scale: np.ndarray, fit: np.ndarray, freedom: np.ndarray, firmness: float) -> np.ndarray:
+    root = np.sqrt(scale)
+    return scale * ((fit + firmness / root) / (np.maximum(freedom, 0) + firmness * root)) ** 0.8

@@ -1,0 +1,100 @@
+"""The space in which rows are compared: features centred, scaled free of their units, and bounded."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from outgrow.errors import OutgrowError
+from outgrow.spectral.backend import Array, cast, like, namespace
+
+FARTHEST = 12.0
+"""Deviations at which a number is bounded. Lower tames typing errors better, and flattens real long tails."""
+MARGIN = 1.0
+"""Deviations past the training range that a number may go. Lower is safer on strange rows, and extrapolates less."""
+COLUMNS_PER_EMBEDDING = 24
+"""An embedding counts as this many columns in a distance, or as all the others if they are more."""
+_SURVEY_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class Space:
+    """z = clip((x - centre) * scale, low, high), with blanks at 0. Columns from `main` on are n-grams.
+
+    `reach` is the largest squared length of a training row's main columns.
+    """
+
+    centre: np.ndarray
+    scale: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    main: int
+    reach: float
+
+    @classmethod
+    def fit(cls, x: np.ndarray, blocks: Sequence[tuple[str, int, int]]) -> Space:
+        """`blocks` gives the kind, start and stop of each run of columns of `x`."""
+        _refuse_infinity(x)
+        survey = np.sort(x[:: -(-len(x) // _SURVEY_ROWS)].T.astype(np.float64, order="C"), axis=1)  # blanks sort last
+        known = np.maximum(np.sum(~np.isnan(survey), axis=1, keepdims=True), 1) - 1
+        first, centre, last = np.nan_to_num(
+            np.take_along_axis(survey, np.rint(known * [0.005, 0.5, 0.995]).astype(int), 1)
+        ).T
+        with warnings.catch_warnings(action="ignore"):  # a column may be all blank
+            least, most = np.nan_to_num(np.nanmin(x, axis=0)), np.nan_to_num(np.nanmax(x, axis=0))
+        span = most.astype(np.float64) - least
+        trimmed = np.nan_to_num(np.clip(survey, first[:, None], last[:, None]) - centre[:, None])
+        # Half the span for a flag or a rare event: its own deviation would make a rare value look very far away.
+        flag = ((trimmed == (first - centre)[:, None]) | (trimmed == (last - centre)[:, None])).all(axis=1)
+        deviation = np.where(flag, np.where(last > first, last - first, span) / 2, trimmed.std(axis=1))
+        varies = span > 1e-13 * np.abs(centre)
+        scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=varies & (deviation > 0))
+        low = np.maximum((least - centre) * scale - MARGIN, -FARTHEST)
+        high = np.minimum((most - centre) * scale + MARGIN, FARTHEST)
+
+        table = sum(stop - start if kind == "number" else kind == "indicator" for kind, start, stop in blocks)
+        for kind, start, stop in blocks:
+            if kind != "number":
+                part = slice(start, stop)
+                spread = float(np.sqrt(np.nanvar(survey[part], axis=1).sum())) or 1.0
+                scale[part] = 2**0.5 if kind == "indicator" else max(table, COLUMNS_PER_EMBEDDING) ** 0.5 / spread
+                low[part], high[part] = -np.inf, np.inf
+        main = next((start for kind, start, _ in blocks if kind == "ngram"), x.shape[1])
+        z = cls(centre, scale, low, high, main, 0.0)(x)[:, :main]
+        return cls(centre, scale, low, high, main, float(np.vecdot(z, z).max()))
+
+    def __call__(self, x: Array) -> Array:
+        """`x` in this space, as float32 on the same device."""
+        return self._bounded(self._scaled(x))
+
+    def locate(self, x: Array) -> tuple[Array, Array]:
+        """`x` in this space, and which rows lie far from all that the fit saw."""
+        xp = namespace(x)
+        free = self._scaled(x)
+        z = self._bounded(free)
+        excess, main = free - z, z[:, : self.main]
+        return z, (xp.vecdot(excess, excess) > 4.0) | (xp.vecdot(main, main) > 2 * self.reach + 1)
+
+    def _scaled(self, x: Array) -> Array:
+        xp = namespace(x)
+        x = x if x.dtype == xp.float32 else cast(x, "float64")
+        z = x - like(self.centre, x)
+        z *= like(self.scale, x)
+        if not bool(xp.all(xp.isfinite(x))):
+            _refuse_infinity(x)
+            z = xp.where(xp.isnan(z), xp.zeros_like(z), z)
+        return cast(z, "float32")
+
+    def _bounded(self, z: Array) -> Array:
+        xp = namespace(z)
+        return xp.minimum(xp.maximum(z, like(self.low, z)), like(self.high, z))
+
+
+def _refuse_infinity(x: Array) -> None:
+    xp = namespace(x)
+    if bool(xp.any(infinite := xp.isinf(x))):
+        column = int(xp.nonzero(infinite)[1][0])
+        raise OutgrowError(f"Column {column} of X holds infinity. Replace it with a number, or with NaN for a blank.")

@@ -1,0 +1,273 @@
+"""The weak stage: what the teacher says in each kernel's modes. It needs no gold.
+
+Every prediction for a training row is made without that row's group, so that it is what a new row would get.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+
+from outgrow.spectral.backend import Array, Backend, to_host
+from outgrow.spectral.basis import Basis, Expansion, make_basis
+from outgrow.spectral.chunks import slices
+from outgrow.spectral.holdout import GroupHoldout, by_size, path
+from outgrow.spectral.kernels import RBF, Kernel, Laplace, Linear
+from outgrow.spectral.landmarks import choose_landmarks, median_squared_distance
+from outgrow.spectral.modes import decompose
+from outgrow.spectral.moments import Moments, sum_moments
+
+LANDMARKS = 1024
+"""More fit finer detail on large data; time grows with their square and cube."""
+LEVELS = 10.0 ** -np.arange(-0.5, 7.1, 0.5)
+"""Ridge levels for a kernel of trace 1, from the smoothest on."""
+BANDS, BAND_STEP = 3, 2
+"""Bands for each kernel, and the levels that each spans. More let gold cut finer, and give it more to estimate."""
+SMOOTHING = 0.7
+"""The ridge, in rows, with which the student retrains on its own labels. Less follows them more closely."""
+SMOOTHER_MODES = 1024
+_SKETCH = 16
+
+
+def kernels(median: float) -> dict[str, Kernel]:
+    """The kernels on the main columns, for rows whose median squared distance is given."""
+    return {"linear": Linear(), "rbf": RBF(2 / median), "laplace": Laplace(median**-0.5)}
+
+
+@dataclass(frozen=True)
+class Member:
+    """One kernel on columns start to stop. `modes` gives phi_k(x) sqrt(lambda_k), for eigenvalues that sum to 1.
+
+    `signal` (modes, outputs) holds the teacher's least-squares coefficients on those columns.
+    """
+
+    name: str
+    start: int
+    stop: int
+    modes: Expansion
+    values: np.ndarray
+    signal: np.ndarray
+
+
+@dataclass(frozen=True)
+class Band:
+    """The teacher's signal between two levels of one kernel: the share `filter` of each mode, and its row values."""
+
+    member: int
+    filter: np.ndarray
+    values: np.ndarray
+
+
+@dataclass(frozen=True)
+class Spectra:
+    """The decomposed kernels, with the teacher's `mean` and the total `weight` of the rows behind them."""
+
+    members: tuple[Member, ...]
+    mean: np.ndarray
+    weight: float
+
+
+def decompose_all(
+    z: np.ndarray,
+    main: int,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    *,
+    rng: np.random.Generator,
+    backend: Backend,
+    more: Callable[[Sequence[tuple[slice, Basis]]], Sequence[Moments]] | None = None,
+) -> Spectra:
+    """Each kernel's modes on the rows `z`, and on any `more` rows, whose moments that function sums."""
+    landmarks = choose_landmarks(z, len(z), LANDMARKS, rng)
+    plans = [(name, slice(0, main), k) for name, k in kernels(median_squared_distance(landmarks[:, :main])).items()]
+    plans += [("n-gram", slice(main, z.shape[1]), Linear())] if z.shape[1] > main else []
+    bases = [(columns, make_basis(k, landmarks[:, columns], len(z), backend)) for _, columns, k in plans]
+    sums = list(sum_all(bases, z, targets, weights))
+    if more is not None:
+        sums = [own + other for own, other in zip(sums, more(bases), strict=True)]
+    members = []
+    for (name, columns, _), (_, basis), moments in zip(plans, bases, sums, strict=True):
+        modes = decompose(basis, moments)
+        values = modes.values[modes.values > 1e-2 * LEVELS[-1] * modes.values.sum() + 1e-20]
+        values = values / max(values.sum(), 1e-300)
+        expansion = modes.expansion(np.diag(np.sqrt(values)), np.zeros(len(values)))
+        signal = modes.signal[: len(values)] / np.sqrt(values)[:, None]
+        members.append(Member(name, columns.start, columns.stop, expansion, values, signal))
+    return Spectra(tuple(members), modes.mean, modes.weight)
+
+
+def sum_all(bases: Sequence[tuple[slice, Basis]], z: Array, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each basis's moments, in an array of objects so that they add. Rows where the teacher abstained count for 0."""
+    weights = weights * ~np.isnan(targets[:, 0])
+    used = None if (weights == 1).all() else weights
+    return np.array([sum_moments(basis, z[:, columns], np.nan_to_num(targets), used) for columns, basis in bases])
+
+
+@dataclass(frozen=True, eq=False)
+class WeakStage:
+    """`design` (rows, all modes) holds the members' columns side by side, at their `spans`.
+
+    `blend` (rows, outputs) is the best mix of the kernels' fits, and `filter` its share of each column's `signal`.
+    """
+
+    spectra: Spectra
+    design: np.ndarray
+    spans: tuple[slice, ...]
+    signal: np.ndarray
+    filter: np.ndarray
+    blend: np.ndarray
+    bands: tuple[Band, ...]
+    weights: np.ndarray
+    groups: list[np.ndarray]
+
+    @classmethod
+    def fit(
+        cls,
+        spectra: Spectra,
+        z: np.ndarray,
+        targets: np.ndarray,
+        weights: np.ndarray,
+        groups: np.ndarray | None,
+        backend: Backend,
+    ) -> WeakStage:
+        members, grouped = spectra.members, by_size(groups)
+        used = weights * ~np.isnan(targets[:, 0])
+        centred = np.nan_to_num(targets - spectra.mean.astype(targets.dtype))
+        edges = np.cumsum([0, *(len(member.values) for member in members)]).tolist()
+        spans = tuple(map(slice, edges, edges[1:]))
+        design = np.empty((len(z), edges[-1]), np.float32)
+        # Many classes are judged on a few fixed mixtures of them, which choose the same levels for far less work.
+        outputs = targets.shape[1]
+        sketch = (
+            np.random.default_rng(0).choice([-1.0, 1.0], (outputs, _SKETCH)) if outputs > _SKETCH else np.eye(outputs)
+        )
+        sketched = centred @ sketch
+        fits, filters, bands = [], [], []
+        for index, (member, span) in enumerate(zip(members, spans, strict=True)):
+            columns = to_host(member.modes(z[:, member.start : member.stop], backend))
+            design[:, span] = columns
+            # With few rows for each mode, leverages are so near 1 that only float64 can take them from it.
+            ridge = _Path(
+                member, columns if len(z) < 2 * LANDMARKS else design[:, span], used / spectra.weight, grouped
+            )
+            tried = ridge(LEVELS, member.signal @ sketch, sketched)
+            errors = np.einsum("n,nlc->l", used, (tried - sketched[:, None]) ** 2)
+            best = int(np.argmin(np.nan_to_num(errors, nan=np.inf)))
+            steps = sorted({max(best - BAND_STEP * step, 0) for step in range(BANDS + 1)}, reverse=True)
+            held_out = tried[:, steps] if outputs <= _SKETCH else ridge(LEVELS[steps], member.signal, centred)
+            held_out = held_out.astype(targets.dtype, copy=False)
+            shrink = member.values / (member.values + LEVELS[steps, None])
+            fits.append((tried[:, best], held_out[:, 0].copy()))
+            filters.append(shrink[0])
+            bands += [
+                Band(index, shrink[j] - shrink[j + 1], held_out[:, j] - held_out[:, j + 1])
+                for j in range(len(steps) - 1)
+            ]
+        root = np.sqrt(used)[:, None]
+        mix = _non_negative(np.stack([(root * fit).ravel() for fit, _ in fits], axis=1), (root * sketched).ravel())
+        blend = spectra.mean.astype(targets.dtype) + sum(
+            w * fit for w, (_, fit) in zip(mix.tolist(), fits, strict=True)
+        )
+        filter = np.concatenate([weight * shrink for weight, shrink in zip(mix, filters, strict=True)])
+        signal = np.concatenate([member.signal for member in members])
+        return cls(spectra, design, spans, signal, filter, blend, tuple(bands), weights, grouped)
+
+    @cached_property
+    def smoother(self) -> Smoother:
+        """Ridge regression on the strongest columns of the design, for targets other than the teacher."""
+        members = self.spectra.members
+        variance = np.concatenate([member.values * (member.name in SM) for member in members])
+        chosen = np.sort(np.argsort(-variance, kind="stable")[: min(SMOOTHER_MODES, np.count_nonzero(variance))])
+        weights = self.weights / self.weights.mean()
+        columns = np.c_[np.take(self.design, chosen, axis=1), np.ones(len(weights), np.float32)]
+        gram = np.diag(np.r_[np.full(len(chosen), SMOOTHING), 0.0])
+        for part in slices(len(columns), columns.shape[1]):
+            weighted = columns[part] * np.sqrt(weights[part, None]).astype(np.float32)
+            gram += weighted.T @ weighted
+        root = solve_triangular(cholesky(gram, lower=True), np.eye(len(gram)), lower=True).astype(np.float32)
+        psi = columns @ root.T
+        return Smoother(psi, root, chosen, weights.astype(np.float32), GroupHoldout.of(psi, weights, self.groups))
+
+    def expansions(self, coefficients: np.ndarray, intercept: np.ndarray) -> list[tuple[int, int, Expansion]]:
+        """design @ coefficients + intercept for new rows: one expansion for each kernel, with its columns."""
+        found = []
+        for member, span in zip(self.spectra.members, self.spans, strict=True):
+            modes, own = member.modes, coefficients[span]
+            shift = modes.intercept @ own + (0 if found else intercept)
+            found.append(
+                (member.start, member.stop, replace(modes, coefficients=modes.coefficients @ own, intercept=shift))
+            )
+        return found
+
+
+SM = ("rbf", "n-gram")
+
+
+@dataclass(frozen=True)
+class Smoother:
+    """The hat matrix psi psi' diag(weights), where psi = [design[:, chosen], 1] @ root.T."""
+
+    psi: np.ndarray
+    root: np.ndarray
+    chosen: np.ndarray
+    weights: np.ndarray
+    holdout: GroupHoldout
+
+    def __call__(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For targets (outputs, rows): the held-out fit in that shape, and the fit's coordinates in psi."""
+        targets = targets.astype(np.float32, copy=False)
+        coordinates = (targets * self.weights) @ self.psi
+        return targets - self.holdout(targets - coordinates @ self.psi.T), coordinates
+
+    def coefficients(self, coordinates: np.ndarray, columns: int) -> np.ndarray:
+        """The same fit on all `columns` of the design and a last one of ones, of shape (columns + 1, outputs)."""
+        found = np.zeros((columns + 1, len(coordinates)))
+        found[np.r_[self.chosen, columns]] = (coordinates @ self.root).T
+        return found
+
+
+@dataclass(frozen=True)
+class _Path:
+    """One member's held-out ridge fits. `weights` sum to 1 over all the rows behind its modes."""
+
+    member: Member
+    columns: np.ndarray
+    weights: np.ndarray
+    groups: list[np.ndarray]
+
+    def __call__(self, levels: np.ndarray, signal: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Of shape (rows, levels, outputs), for centred targets whose coefficients are `signal`."""
+        columns, values = self.columns, self.member.values
+        inverse = 1 / (values + levels[:, None])
+        residuals = targets[:, None, :].astype(columns.dtype) - path(columns, signal, values * inverse)
+        leverage = self.weights[:, None] * (1 + (columns * columns) @ inverse.T.astype(columns.dtype))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            held_out = residuals / (1 - leverage).astype(columns.dtype)[:, :, None]
+        if self.groups:
+            rows = np.concatenate([group.ravel() for group in self.groups])
+            place = np.empty(len(columns), int)
+            place[rows] = np.arange(len(rows))
+            groups, own = [place[group] for group in self.groups], np.c_[columns[rows], np.ones(len(rows))]
+            for level, scale in enumerate(np.sqrt(np.c_[inverse, np.ones(len(levels))] * (1 - 1e-9))):
+                holdout = GroupHoldout.of(own * scale, self.weights[rows], groups)
+                held_out[rows, level] = holdout(residuals[rows, level].T).T
+        return targets[:, None, :].astype(columns.dtype) - np.nan_to_num(held_out, posinf=0, neginf=0)
+
+
+def _non_negative(columns: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Least squares over every subset of a few columns: the best with no negative weight and a sum of at most 1.2."""
+    columns = columns.astype(np.float64)
+    gram, cross = columns.T @ columns, columns.T @ target
+    best, least = np.zeros(len(cross)), 0.0
+    for subset in range(1, 2 ** len(cross)):
+        used = np.flatnonzero(subset >> np.arange(len(cross)) & 1)
+        mix = np.zeros(len(cross))
+        mix[used] = np.linalg.lstsq(gram[np.ix_(used, used)], cross[used])[0]
+        mix /= max(1.0, mix.sum() / 1.2)
+        if (mix >= 0).all() and (error := mix @ gram @ mix - 2 * mix @ cross) < least:
+            best, least = mix, error
+    return best
