@@ -16,7 +16,7 @@ from outgrow.spectral.backend import Array, Backend, to_host
 from outgrow.spectral.basis import Basis, Expansion, make_basis
 from outgrow.spectral.chunks import slices
 from outgrow.spectral.holdout import GroupHoldout, by_size, path
-from outgrow.spectral.kernels import RBF, Kernel, Laplace, Linear
+from outgrow.spectral.kernels import RBF, Kernel, Linear
 from outgrow.spectral.landmarks import choose_landmarks, median_squared_distance
 from outgrow.spectral.modes import decompose
 from outgrow.spectral.moments import Moments, sum_moments
@@ -35,7 +35,7 @@ _SKETCH = 16
 
 def kernels(median: float) -> dict[str, Kernel]:
     """The kernels on the main columns, for rows whose median squared distance is given."""
-    return {"linear": Linear(), "rbf": RBF(2 / median), "laplace": Laplace(median**-0.5)}
+    return {"linear": Linear(), "rbf": RBF(2 / median)}
 
 
 @dataclass(frozen=True)
