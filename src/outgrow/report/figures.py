@@ -1,0 +1,256 @@
+"""The report's figures. Each is None where the model gives nothing honest to draw."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from outgrow.report.charts import Key, Row, Scale, bin_chart, row_chart
+from outgrow.report.facts import Facts, slice_name
+from outgrow.report.svg import Figure
+from outgrow.report.text import clip, count, number, percent, points
+from outgrow.student.model import Model
+
+# Rows to a figure: more would not be read. The model's `assessment_` has them all.
+_MOST_ROWS, _MOST_TEACHERS, _MOST_CONFUSIONS = 10, 16, 6
+_TEACHER = Key("teacher", "teacher", "diamond")
+_PLAIN_NAMES = {"recalibrated teacher": "Teacher, recalibrated", "gold alone": "Gold alone"}
+
+
+def draw_figures(model: Model, *, rows: bool = True) -> dict[str, Figure]:
+    """The report's figures by name, in its order. With `rows=False` none names a value from the data."""
+    return figures_of(Facts.of(model, quoting=rows))
+
+
+def figures_of(facts: Facts) -> dict[str, Figure]:
+    return {name: figure for name, draw in _FIGURES.items() if (figure := draw(facts))}
+
+
+def _verdicts(facts: Facts) -> Figure | None:
+    rows, reach = [], [0.0]
+
+    def signed(gain: float) -> str:
+        return "+" * (gain > 0) + facts.amount(gain)
+
+    for subject, verdict in facts.assessment.verdicts.items():
+        if verdict.gain is None or verdict.low is None or verdict.high is None:
+            return None
+        key = Key(subject, verdict.outcome if verdict.outcome in ("better", "worse") else "muted")
+        value, span = f"{signed(verdict.gain)}  ({signed(verdict.low)} to {signed(verdict.high)})", None
+        if verdict.unchanged:
+            value = "same as the teacher"
+        else:
+            span = verdict.low, verdict.high
+        rows.append(Row(subject.capitalize(), value, [(key, verdict.gain)], span, strong=True))
+        reach += span or ()
+    width = max(reach) - min(reach) or facts.verdict.teacher_error or 1.0
+    reach += [-width / 8, width / 8]
+    for name, gain in facts.verdict.alternatives.items() if facts.ample else ():
+        rows.append(Row(_PLAIN_NAMES.get(name, name), signed(gain), [(Key(name, "muted", "ring"), gain)]))
+        if min(reach) - width / 2 <= gain <= max(reach) + width / 2:  # one far off would squeeze the intervals
+            reach.append(gain)
+    caption = f"Each bar is a {facts.confidence} interval. Only one that is clear of the upright line decides anything."
+    if len(rows) > 2:
+        caption += (
+            " The rings are two plainer methods on the same gold, with no interval: correcting the teacher's answers "
+            "without looking at the rows, and learning from the gold with no teacher."
+        )
+    chart = row_chart(rows, Scale.over(reach, " pts" * facts.rates), reference=0, sides=("worse", "better"))
+    return Figure(f"Gain in {facts.metric} over {facts.teacher}", caption, *chart)
+
+
+def _corpus(facts: Facts) -> Figure:
+    estimates, rows, reach = facts.assessment.corpus, [], [0.0] * facts.rates
+    keys = [Key("estimate", "labels"), Key("counted from the teacher", "teacher", "diamond")]
+    sizes = [each.counted if each.value is None else each.value for each in estimates]
+    for code in sorted(np.argsort(np.negative(sizes), kind="stable")[:_MOST_ROWS].tolist(), key=lambda c: -sizes[c]):
+        each, name = estimates[code], "Mean" if facts.classes is None else facts.name(code)
+        reach.append(each.counted)
+        if each.value is None or each.low is None or each.high is None:
+            rows.append(Row(name, facts.error(each.counted), [(keys[1], each.counted)]))
+            continue
+        value = f"{percent(each.value)}  ({points(each.low)} to {points(each.high)})"
+        if facts.classes is None:
+            value = "{}  ({} to {})".format(
+                *(number(x, each.high - each.low) for x in (each.value, each.low, each.high))
+            )
+        rows.append(Row(name, value, [(keys[0], each.value), (keys[1], each.counted)], (each.low, each.high)))
+        reach += [each.low, each.high]
+    caption = (
+        f"The random gold corrects the count over all rows. Each bar is a {facts.confidence} interval. Quote these "
+        "figures, since a count of any model's labels repeats its bias."
+        if facts.verified
+        else "Unverified: this is only what the teacher's answers add up to, and it has whatever bias they have."
+    )
+    title = "The mean of all rows" if facts.classes is None else "Each class's share of all rows"
+    chart = row_chart(rows, Scale.over(reach, "%" * facts.rates), keys=keys[not facts.verified :])
+    return Figure(title, caption + _shown(rows, len(estimates), "largest", "classes"), *chart)
+
+
+def _signal(facts: Facts) -> Figure | None:
+    signal = facts.spectrum.signal
+    if not signal.any():
+        return None
+    bars = [(Key("share of the teacher's variation", "teacher", "square"), signal.tolist())]
+    caption = (
+        f"These modes hold {min(signal.sum(), 1):.0%} of the variation in the teacher's answers. "
+        "Fine modes hold some even when the answers are noise."
+    )
+    chart = bin_chart(_modes(facts), "modes, broad to fine", Scale.over([0, signal.max()], "%"), bars=bars)
+    return Figure("The teacher's signal by mode", caption, *chart)
+
+
+def _kept(facts: Facts) -> Figure | None:
+    spectrum = facts.spectrum
+    if not spectrum.signal.any():
+        return None
+    curves = [(Key("before gold", "muted", "ring"), spectrum.weak_kept.tolist())]
+    caption = "How much of that signal the fit keeps. With no random gold, only the teacher's own consistency decides."
+    if facts.verified:
+        curves.append((Key("after gold", "labels"), spectrum.kept.tolist()))
+        caption = (
+            "How much of that signal the fit keeps. Where the dots fall below the rings it was turned down; "
+            "above them, it was strengthened."
+        )
+    # The ratio is wild in a bin with next to no signal, which must not set the scale.
+    top = min(max(1.0, *(max(values) for _, values in curves)), 2.0)
+    chart = bin_chart(_modes(facts), "modes, broad to fine", Scale.over([0, top], "%"), curves=curves)
+    return Figure("What was kept and dropped", caption, *chart)
+
+
+def _curve(facts: Facts) -> Figure | None:
+    spectrum = facts.spectrum
+    if not spectrum.signal.any():
+        return None
+    curves = [(Key("against the teacher", "muted", "ring"), spectrum.teacher_curve.tolist())]
+    metric = "error rate" if facts.rates else "mean squared error"
+    caption = f"The {metric} of a plain student that copies the teacher with its first modes only, on rows held out."
+    if facts.ample and spectrum.gold_curve is not None and spectrum.teacher_error is not None:
+        curves.append((Key("against gold", "labels"), spectrum.gold_curve.tolist()))
+        curves.append(
+            (
+                Key("consensus on gold" if facts.several else "teacher on gold", "teacher", "dash"),
+                [spectrum.teacher_error],
+            )
+        )
+        caption += " Chance flatters the lowest dot: it is no verdict."
+    scale = Scale.over([0, *(max(values) for _, values in curves)], "%" * facts.rates)
+    return Figure("Error by number of modes", caption, *bin_chart(_modes(facts), "modes used", scale, curves=curves))
+
+
+def _confusion(facts: Facts) -> Figure | None:
+    found = facts.assessment.confusion[:_MOST_CONFUSIONS]
+    if not found or not facts.ample:
+        return None
+    rows = [
+        Row(
+            "Says {},\ntruth is {}".format(*facts.mistake(each)),
+            count(each.gold_rows, "gold row"),
+            [(_TEACHER, each.share)],
+            (0, each.share),
+        )
+        for each in found
+    ]
+    caption = (
+        f"As a share of all rows, judged from {count(facts.verdict.gold_rows, 'gold row')}. "
+        "A mistake seen once or twice may be chance."
+    )
+    return Figure("The teacher's commonest mistakes", caption, *row_chart(rows, Scale.over([0, found[0].share], "%")))
+
+
+def _recall(facts: Facts) -> Figure | None:
+    checked = sorted((each for each in facts.assessment.recall if each.gold_rows), key=lambda each: -each.gold_rows)
+    if not checked or not facts.ample:
+        return None
+    keys, rows = [Key("labels", "labels"), Key("student", "student", "square"), _TEACHER], []
+    for each in checked[:_MOST_ROWS]:
+        marks = [(key, share) for key in keys if (share := getattr(each, key.name)) is not None]
+        rows.append(Row(facts.name(each.code), count(each.gold_rows, "gold row"), marks))
+    caption = (
+        "The share of each true class that was labelled right, with each gold row held out of the fit. "
+        "A class with few gold rows can be far off."
+    )
+    chart = row_chart(rows, Scale.over([0, 1], "%"), keys=keys)
+    return Figure("Recall by class", caption + _shown(rows, len(checked), "most checked", "classes with gold"), *chart)
+
+
+def _teachers(facts: Facts) -> Figure | None:
+    teachers, rows, reach = facts.assessment.teachers, [], [0.0]
+    if not facts.verified:
+        return _agreement(facts)
+    for each in sorted(teachers, key=lambda each: np.inf if each.error is None else each.error)[:_MOST_TEACHERS]:
+        name = clip(each.name) + (f"\n(answers {percent(each.answered)})" if each.answered < 0.9995 else "")
+        if each.error is None:
+            rows.append(Row(name, "no gold among them"))
+            continue
+        span = None if each.low is None or each.high is None else (each.low, each.high)
+        value = f"{facts.error(each.error)} on {count(each.gold_rows, 'row')}"
+        rows.append(Row(name, value, [(_TEACHER, each.error)], span))
+        reach += [each.error, *(span or ())]
+    title = f"{'Each' if facts.several else 'The'} teacher's {facts.row_metric}"
+    caption = f"On the gold rows that it answered. Each bar is a {facts.confidence} interval."
+    chart = row_chart(rows, Scale.over(reach, "%" * facts.rates))
+    return Figure(title, caption + _shown(rows, len(teachers), "best", "teachers"), *chart)
+
+
+def _agreement(facts: Facts) -> Figure | None:
+    teachers = facts.assessment.teachers
+    found = sorted((each.agreement, each.name, each.answered) for each in teachers if each.agreement is not None)
+    if not found:
+        return None
+    rows = [
+        Row(clip(name), f"{facts.error(agreement)}, answers {percent(answered)}", [(_TEACHER, agreement)])
+        for agreement, name, answered in found[::-1][:_MOST_TEACHERS]
+    ]
+    title = f"Each teacher's {'agreement' if facts.rates else 'correlation'} with the vote"
+    caption = "Agreement is not accuracy: teachers can be wrong together, and only random gold can tell."
+    chart = row_chart(rows, Scale.over([0, found[0][0], 1], "%" * facts.rates))
+    return Figure(title, caption + _shown(rows, len(teachers), "closest", "teachers"), *chart)
+
+
+def _slices(facts: Facts) -> Figure | None:
+    if not facts.slices or not facts.ample:
+        return None
+    rows = [
+        Row(
+            f"{slice_name(each)}\n({each.share:.0%} of rows)",
+            facts.error(each.error) + ", stands out" * each.stands_out,
+            [(_TEACHER, each.error)],
+            (each.low, each.high),
+            strong=each.stands_out,
+        )
+        for each in facts.slices
+    ]
+    overall = None if facts.verdict.metric == "balanced_error" else facts.verdict.teacher_error
+    caption = (
+        "A cluster is a group of similar rows. The worst of many groups looks worse than it is, so each is drawn "
+        f"towards the overall error{' (the upright line)' * (overall is not None)}."
+    )
+    if not any(each.stands_out for each in facts.slices):
+        caption += " None of these stands out beyond chance."
+    scale = Scale.over([0, overall or 0, *(each.high for each in facts.slices)], "%" * facts.rates)
+    return Figure(
+        f"The teacher's {facts.row_metric} by kind of row", caption, *row_chart(rows, scale, reference=overall)
+    )
+
+
+def _modes(facts: Facts) -> list[str]:
+    return [f"{edge:,}" for edge in facts.spectrum.edges[1:].tolist()]
+
+
+def _shown(rows: list[Row], total: int, which: str, things: str) -> str:
+    return f" These are the {len(rows)} {which} of {total:,} {things}." if total > len(rows) else ""
+
+
+_FIGURES: dict[str, Callable[[Facts], Figure | None]] = {
+    "verdicts": _verdicts,
+    "corpus": _corpus,
+    "signal": _signal,
+    "kept": _kept,
+    "curve": _curve,
+    "confusion": _confusion,
+    "recall": _recall,
+    "teachers": _teachers,
+    "slices": _slices,
+}

@@ -1,0 +1,154 @@
+"""The verdicts and the advice, for a reader who is no statistician. No sentence claims more than its interval."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from outgrow.evidence import Verdict
+from outgrow.evidence.verdict import FEWEST_GOLD, USUAL_GOLD
+from outgrow.report.facts import Facts, slice_name
+from outgrow.report.text import count, some
+
+# A mistake seen on fewer gold rows than this is not worth changing a teacher for.
+_RECURRING = 3
+
+
+@dataclass(frozen=True)
+class Card:
+    """One verdict: its `claim` in a line, the `detail` with the interval, and `notes` that hold for it alone."""
+
+    subject: str
+    outcome: str
+    claim: str
+    detail: str
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Step:
+    """Something to do, why, and the command for it."""
+
+    action: str
+    reason: str
+    command: str = ""
+
+
+def cards(facts: Facts) -> list[Card]:
+    shared = caveats(facts)
+    return [
+        Card(
+            subject,
+            verdict.outcome,
+            _claim(verdict, facts),
+            _detail(verdict, facts),
+            tuple(note for note in _notes(verdict) if note not in shared),
+        )
+        for subject, verdict in facts.assessment.verdicts.items()
+    ]
+
+
+def caveats(facts: Facts) -> list[str]:
+    """What holds for both verdicts."""
+    labels, student = map(_notes, facts.assessment.verdicts.values())
+    found = [note for note in labels if note in student]
+    if facts.verified and (reason := facts.assessment.check_reason):
+        found.append(f"{reason[0].upper()}{reason[1:]}.")
+    if facts.verified and facts.rates:
+        within = " of each class, averaged over the classes" * (facts.verdict.metric == "balanced_error")
+        found.insert(1, f"A point is one mistake in a hundred rows{within}.")
+    return found
+
+
+def headline(facts: Facts) -> str:
+    if not facts.verified:
+        return "Nothing here is verified yet"
+    labels, student = (verdict.outcome for verdict in facts.assessment.verdicts.values())
+    teacher = "the teachers" if facts.several else "the teacher"
+    if labels == student == "better":
+        return f"The labels and the student both beat {teacher}"
+    if labels == "better":
+        return f"The labels beat {teacher}; the student {'is worse' if student == 'worse' else 'is not shown to'}"
+    if student == "better":
+        return f"The student beats {teacher}; the labels {'are worse' if labels == 'worse' else 'are not shown to'}"
+    return f"No gain over {teacher} is shown" + "; the student is worse" * (student == "worse")
+
+
+def steps(facts: Facts) -> list[Step]:
+    """What to do next, the most useful first."""
+    assessment, found = facts.assessment, _use(facts)
+    if rows := assessment.suspect_rows:
+        reason = "It is far from both the teacher and the labels, and may be mistyped."
+        found.insert(0, Step(f"Check the gold in row{'s' * (len(rows) > 1)} {some(rows)}.", reason))
+    if facts.ample and assessment.confusion and (worst := assessment.confusion[0]).gold_rows >= _RECURRING:
+        said, truth = facts.mistake(worst)
+        reason = f"It said “{said}” for “{truth}” on {worst.gold_rows:,} gold rows."
+        found.append(Step("Mend the teacher's commonest mistake at its source.", reason))
+    if facts.ample and (standing := [slice_name(each) for each in facts.slices if each.stands_out]):
+        found.append(Step(f"Look into {some(standing, 3)}.", "The teacher errs more there than chance explains."))
+    if facts.verified and facts.unchecked:
+        reason = (
+            f"No random gold row has these classes, so nothing is known of their recall: {some(facts.unchecked, 6)}."
+        )
+        found.append(Step("Check the classes that gold missed.", reason))
+    return found
+
+
+def _use(facts: Facts) -> list[Step]:
+    labels, student = facts.assessment.verdicts.values()
+    unlabelled, found = facts.rows - int(facts.gold.sum()), []
+    if not facts.verified:
+        reason = "Only rows drawn at random can show whether anything improved. Until then, claim no gain."
+        return [_label_more(min(USUAL_GOLD, unlabelled), reason)] if unlabelled else []
+    if labels.outcome == "better":
+        found.append(Step("Use the new labels.", "They are the outgrow_label column of the labels file, or labels_."))
+    if student.outcome == "better":
+        command = "outgrow predict DIR/model.outgrow NEW --out labelled.csv"
+        found.append(Step("Label new rows with the student.", "It does not need the teacher.", command))
+    elif student.outcome == "worse":
+        command = "outgrow predict DIR/model.outgrow NEW --teacher COLUMN --out labelled.csv"
+        found.append(Step("Keep the teacher for new rows.", "The student alone is worse.", command))
+    undecided = next((each for each in (labels, student) if each.outcome == "inconclusive" and each.more_labels), None)
+    if undecided and undecided.more_labels and unlabelled:
+        reason = f"That may settle the verdict on the {undecided.subject}; if the true gain is near zero, it will not."
+        found.append(_label_more(min(undecided.more_labels, unlabelled), reason))
+    return found
+
+
+def _label_more(rows: int, reason: str) -> Step:
+    command = f"outgrow suggest DIR --rows {rows} --out sheet.xlsx"
+    return Step(f"Label about {count(rows, 'more row')}, drawn at random.", reason, command)
+
+
+def _notes(verdict: Verdict) -> tuple[str, ...]:
+    return replace(verdict, alternatives={}).notes  # the figure shows those
+
+
+def _claim(verdict: Verdict, facts: Facts) -> str:
+    if verdict.outcome == "unverified":
+        return f"May be better or worse than {facts.teacher}"
+    if verdict.unchanged:
+        return f"The same as the answers of {facts.teacher}"
+    if verdict.gain is None or verdict.outcome == "inconclusive":
+        return f"Not shown to be better or worse than {facts.teacher}"
+    size, better = facts.amount(abs(verdict.gain)), verdict.outcome == "better"
+    if verdict.metric == "error":
+        return f"About {size} {'fewer' if better else 'more'} mistakes in 100 rows than {facts.teacher}"
+    size += " points" * facts.rates
+    return f"{facts.metric.capitalize()} about {size} {'below' if better else 'above'} that of {facts.teacher}"
+
+
+def _detail(verdict: Verdict, facts: Facts) -> str:
+    if verdict.low is None or verdict.high is None:
+        return f"There is no verdict, because {verdict.reason}."
+    gold = count(verdict.gold_rows, "gold row")
+    if verdict.unchanged:
+        return f"The {gold} showed no safe gain, so the answers were left as they are, but for rows with gold."
+    unit, sure = " points" * facts.rates, f"With {facts.confidence} confidence"
+    low, high = (facts.amount(abs(end)) for end in (verdict.low, verdict.high))
+    if verdict.outcome == "better":
+        return f"{sure}, the gain is between {low} and {high}{unit}."
+    if verdict.outcome == "worse":
+        return f"{sure}, the loss is between {high} and {low}{unit}."
+    if verdict.gold_rows < FEWEST_GOLD:
+        return f"Too little to judge by: {gold}, where a verdict needs at least {FEWEST_GOLD}."
+    return f"{sure}, the {facts.metric} is anywhere from {low}{unit} worse to {high}{unit} better."
