@@ -6,7 +6,7 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -48,6 +48,16 @@ def writing(path: PathLike) -> Iterator[None]:
         fix = "Free some space" if full else "Check the path and its permissions"
         cause = os.strerror(error.errno) if error.errno else str(error)
         raise OutgrowError(f"Cannot write {path}: {cause}. {fix} and try again; nothing was replaced.") from error
+
+
+def check_distinct(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
+    """Refuse an output that is an input under any name, or that would land inside an input folder."""
+    for given in filter(os.path.exists, inputs):
+        for output in outputs:
+            if os.path.exists(output) and os.path.samefile(output, given):
+                raise OutgrowError(f"Writing {output} would overwrite the input {given}. Give --out another name.")
+            if given.is_dir() and given.resolve() in output.resolve().parents:
+                raise OutgrowError(f"{output} would become part of the input {given}. Give --out a place outside it.")
 
 
 def flush(path: Path) -> None:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from outgrow.files.dates import ORDERS, parse_dates, parse_serials
 from outgrow.files.numbers import Numbers, parse_numbers
-from outgrow.files.tables import Table, as_text, is_text
+from outgrow.files.tables import Table, as_text, is_list, is_text
 
 # What stands for "no value" among numbers, dates and booleans. Among text these are values like any other.
 _WORDS = ("na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "none", "nil", "missing", "\\n")
@@ -218,7 +218,7 @@ def _kind_of(dtype: pa.DataType) -> str:
         return "date"
     if pa.types.is_dictionary(dtype):
         return "text"
-    if pa.types.is_list(dtype) or pa.types.is_large_list(dtype) or pa.types.is_fixed_size_list(dtype):
+    if is_list(dtype):
         return "vector" if _kind_of(dtype.value_type) == "number" else "other"
     return "boolean" if pa.types.is_boolean(dtype) else "other"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from itertools import product
 
 import pyarrow as pa
@@ -53,10 +54,8 @@ def parse_serials(cells: pa.Array) -> pa.Array:
 
 
 def _parse_iso(cells: pa.Array) -> pa.Array:
-    try:
+    with suppress(pa.ArrowInvalid):
         return cells.cast(TIMESTAMP)
-    except pa.ArrowInvalid:
-        pass
     cells = pc.replace_substring_regex(cells, r"(:\d\d\.\d{6})\d+", r"\1")
     cells = pc.replace_substring_regex(cells, " ?(UTC|GMT)$", "Z")
     cells = pc.if_else(pc.match_substring_regex(cells, _ISO), cells, None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,10 +51,12 @@ class Numbers:
 
 def parse_numbers(cells: pa.Array) -> Numbers:
     """Read trimmed text, null where blank. A unit counts only if most cells carry it, and then all must."""
-    try:
+    with suppress(pa.ArrowInvalid):
         return _parse_plain(cells)
-    except pa.ArrowInvalid:
-        pass
+    with suppress(pa.ArrowInvalid):
+        if not pc.any(pc.match_substring(cells, ".")).as_py():
+            mirrored = _parse_plain(pc.replace_substring(cells, ",", "."))
+            return Numbers(mirrored.comma, mirrored.point)
     if not pc.all(pc.string_is_ascii(cells)).as_py():
         cells = pc.utf8_normalize(cells, "NFKC")  # full-width digits, no-break spaces
         cells = pc.replace_substring(pc.replace_substring_regex(cells, "[\u2212\u2013]", "-"), "\u2019", "'")
@@ -75,6 +78,7 @@ def parse_numbers(cells: pa.Array) -> Numbers:
 
 def _parse_plain(cells: pa.Array) -> Numbers:
     """The common case, with no pattern run on every cell: all are numbers as a program writes them."""
+    _floats(cells[:100])  # a failing cast is slow, so let it fail early
     point = _floats(cells)
     dots = pc.find_substring(cells, ".").fill_null(-1).to_numpy()
     comma = np.where(dots < 0, point, np.nan)

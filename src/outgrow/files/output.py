@@ -69,12 +69,12 @@ def _write_delimited(path: Path, batches: Iterator[pa.Table], separator: str, ma
         for batch in filter(len, chain([header, first], batches)):
             cells = [_quoted(column, separator) for column in batch.columns]
             lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, comma), nothing, newline)
-            file.write(_bytes(lines))
+            file.write(joined_bytes(lines))
 
 
 def _quoted(column: pa.ChunkedArray, separator: str) -> pa.Array:
     cells = as_text(column).cast(pa.large_string()).combine_chunks().fill_null("")
-    raw = _bytes(cells).to_pybytes()
+    raw = joined_bytes(cells).to_pybytes()
     if not any(special in raw for special in (separator.encode(), b'"', b"\n", b"\r")):
         return cells
     quote, nothing = (pa.scalar(text, pa.large_string()) for text in ('"', ""))
@@ -82,8 +82,8 @@ def _quoted(column: pa.ChunkedArray, separator: str) -> pa.Array:
     return pc.if_else(pc.match_substring_regex(cells, f'[{separator}"\r\n]'), quoted, cells)
 
 
-def _bytes(cells: pa.LargeStringArray) -> pa.Buffer:
-    """All the cells, end to end: Arrow stores them so."""
+def joined_bytes(cells: pa.Array) -> pa.Buffer:
+    """The cells of a large string or binary array, end to end: Arrow stores them so."""
     _, offsets, data = cells.buffers()
     start, stop = np.frombuffer(offsets, np.int64)[[cells.offset, cells.offset + len(cells)]]
     return data[int(start) : int(stop)] if stop > start else pa.py_buffer(b"")

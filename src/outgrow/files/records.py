@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ import pyarrow as pa
 
 from outgrow.errors import OutgrowError
 from outgrow.files.encoding import find_encoding, open_text
-from outgrow.files.source import BATCH_ROWS, Hints, Source
+from outgrow.files.source import Hints, Source
+
+BATCH_ROWS = 2_048  # records are read column by column, which is fastest while they all fit the processor's cache
 
 _DECODER = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode)
 
@@ -79,9 +81,9 @@ def _table(batch: list[tuple[str, Any]], path: Path) -> pa.Table:
     for place, record in batch:
         if not isinstance(record, dict):
             raise OutgrowError(f'{path}, {place}: each row must be an object, like {{"text": "...", "teacher": 1}}.')
-    columns = {}
-    for name in dict.fromkeys(chain.from_iterable(record for _, record in batch)):
-        cells = [record.get(name) for _, record in batch]
+    columns, records = {}, [record for _, record in batch]
+    for name in dict.fromkeys(chain.from_iterable(records)):
+        cells = list(map(dict.get, records, repeat(name)))
         if not set(map(type, cells)) <= {str, bytes, type(None)}:
             cells = [_cell(cell) for cell in cells]
         try:

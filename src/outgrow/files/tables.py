@@ -123,6 +123,11 @@ def is_text(column: pa.ChunkedArray) -> bool:
     return column.type in (pa.string(), pa.large_string())
 
 
+def is_list(dtype: pa.DataType) -> bool:
+    """Whether a column of this type holds a list in each cell."""
+    return pa.types.is_list(dtype) or pa.types.is_large_list(dtype) or pa.types.is_fixed_size_list(dtype)
+
+
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Any column as text, null where it is null. Lists and records become JSON, and bytes base64."""
     if pa.types.is_nested(column.type) or pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):

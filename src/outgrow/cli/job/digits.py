@@ -1,0 +1,69 @@
+"""The demo's data: scikit-learn's handwritten digits, labelled by a small decision tree."""
+
+from __future__ import annotations
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from sklearn.datasets import load_digits
+from sklearn.tree import DecisionTreeClassifier
+
+from outgrow.cli.job.fitting import Request, Say, run_fit
+from outgrow.cli.job.problem import Settings
+from outgrow.cli.job.roles import Roles
+from outgrow.errors import OutgrowError
+from outgrow.files.atomic import replacing
+from outgrow.files.output import write_table
+
+TEACHER_ROWS, NEW_ROWS, GOLD_ROWS = 200, 397, 100
+
+
+@dataclass(frozen=True)
+class Demo:
+    """The fit's summary and data file, and (rows scored, who, error rate) against the hidden truth."""
+
+    summary: dict[str, Any]
+    data: Path
+    errors: list[tuple[str, str, float]]
+
+
+def run_demo(out: Path, say: Say) -> Demo:
+    """The teacher's own training rows are dropped, so that it is as weak on the rest as on any new row."""
+    pixels, truth = load_digits(return_X_y=True)
+    rng = np.random.default_rng(0)
+    dropped, new, own = np.split(rng.permutation(len(truth)), [TEACHER_ROWS, TEACHER_ROWS + NEW_ROWS])
+    said = DecisionTreeClassifier(random_state=0).fit(pixels[dropped], truth[dropped]).predict(pixels)
+    hidden = rng.permutation(len(own)) >= GOLD_ROWS
+
+    def features(rows: np.ndarray) -> dict[str, np.ndarray]:
+        return {f"pixel_{place // 8}_{place % 8}": column for place, column in enumerate(pixels[rows].astype(int).T)}
+
+    data = out / "digits.csv"
+    _write_once(data, pa.table({**features(own), "teacher": said[own], "gold": pa.array(truth[own], mask=hidden)}))
+    fitted = run_fit(Request(data, out, Roles(("teacher",), gold="gold"), settings=Settings("classification")), say)
+
+    labels = fitted.model.labels_.astype(int)[hidden]
+    student = fitted.model.predict(pa.table(features(new))).astype(int)
+    errors = []
+    for scored, rows, who, answers in (
+        ("rows without gold", own[hidden], "labels", labels),
+        ("new rows", new, "student", student),
+    ):
+        for name, each in (("teacher", said[rows]), (who, answers)):
+            errors.append((f"{len(rows):,} {scored}", name, float(np.mean(each != truth[rows]))))
+    return Demo(fitted.summary, data, errors)
+
+
+def _write_once(path: Path, table: pa.Table) -> None:
+    """An earlier demo's file may stay; any other file of that name is someone's own."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(Path(folder, path.name), [table])
+        content = Path(folder, path.name).read_bytes()
+    if path.is_file() and path.read_bytes() != content:
+        raise OutgrowError(f"{path} is not the demo's, so it will not be replaced. Give --out another folder.")
+    with replacing(path) as draft:
+        draft.write_bytes(content)

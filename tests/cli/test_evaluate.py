@@ -1,0 +1,20 @@
+import numpy as np
+import pytest
+
+
+def test_the_gain_is_what_the_predictions_show(fitted, outgrow, animals, as_typed):
+    frame, _ = animals(200, 1)
+    frame.to_csv("new.csv", index=False)
+    outgrow("predict run new.csv --out out.csv")
+    gold = as_typed("out.csv").query("truth != ''")
+    gain = np.mean(gold.llm != gold.truth) - np.mean(gold.outgrow_label != gold.truth)
+    line = "evaluate run/model.outgrow new.csv --teacher llm --gold truth --json --confidence"
+    narrow, wide = (outgrow(f"{line} {level}").json["verdict"]["student"] for level in (0.8, 0.99))
+    assert narrow["gain"] == pytest.approx(gain)
+    assert wide["low"] < narrow["low"] < gain < narrow["high"] < wide["high"]
+
+
+def test_the_training_rows_are_refused(fitted, outgrow):
+    result = outgrow("evaluate run run/labels.csv --teacher llm --gold truth")
+    assert result.status == 2
+    assert "rows that the model was fitted on" in result.err
