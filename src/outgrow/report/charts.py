@@ -14,7 +14,7 @@ from outgrow.report.svg import join, line, marker, tag, text
 from outgrow.report.text import number
 
 # What fits across a phone: pixels, and characters of a row's label and its value together.
-_NARROWEST, _LINE = 300, 46
+_NARROWEST, _LINE = 300, 44
 _PLOT_HEIGHT, _GUTTER = 150, 13.0
 
 
@@ -48,6 +48,7 @@ class Scale:
     @classmethod
     def over(cls, values: Sequence[float], unit: str = "") -> Scale:
         """The scale that holds all the values. With a `unit` of "%" or " pts" they are shares."""
+        values = [value for value in values if math.isfinite(value)] or [0]
         low, high = min(values), max(values)
         if high - low <= 1e-12 * abs(high):
             low, high = low - abs(low) / 10, high + (abs(high) / 10 or 1)
@@ -62,6 +63,14 @@ class Scale:
 
     def across(self, value: float) -> str:
         return f"{100 * self.share(value):.2f}%"
+
+    def mark(self, key: Key, value: float, x: str, y: float, arrows: tuple[str, str]) -> Markup:
+        """The key's marker or, for a value that is off the scale, one of two arrows."""
+        slack = 1e-6 * (self.ticks[1] - self.ticks[0])
+        shape = (
+            arrows[0] if value < self.ticks[0] - slack else arrows[1] if value > self.ticks[-1] + slack else key.shape
+        )
+        return marker(shape, key.colour, x, y, f"{key.name}: {self.label(value)}")
 
     def label(self, tick: float) -> str:
         factor = 100 if self.unit else 1
@@ -84,13 +93,13 @@ def row_chart(
         for words in _wrapped(row.label, max(_LINE - len(row.value), 16)):
             parts.append(text(words, 0, y + 13, fill="ink", font_size=13, font_weight=weight))
             y += 16
-        parts.append(_track(row, scale, y + 10, reference))
-        y += 26
+        parts.append(_track(row, scale, y + 11, reference))
+        y += 30
     labels = [scale.label(tick) for tick in scale.ticks]
     crowded = max(map(len, labels)) * len(labels) > _LINE - 6
     for index, (tick, words) in enumerate(zip(scale.ticks, labels, strict=True)):
         anchor = "start" if index == 0 else "end" if index == len(labels) - 1 else "middle"
-        parts.append(line(scale.across(tick), y - 4, scale.across(tick), y, "muted"))
+        parts.append(line(scale.across(tick), y - 5, scale.across(tick), y, "muted"))
         if anchor != "middle" or not crowded:
             parts.append(text(words, scale.across(tick), y + 13, anchor=anchor, font_size=11))
     if sides:
@@ -107,7 +116,7 @@ def bin_chart(
     bars: Sequence[tuple[Key, Sequence[float]]] = (),
     curves: Sequence[tuple[Key, Sequence[float]]] = (),
 ) -> tuple[int, Markup]:
-    """The height and the marks of bars and curves, each with a value for every named bin. A "dash" curve is level."""
+    """The height and the marks of bars and curves, with a value or NaN for each named bin. A "dash" curve is level."""
     top, parts = _legend([key for key, _ in (*bars, *curves)])
     bottom, width = max(top, 42) + 8 + _PLOT_HEIGHT, (100 - _GUTTER) / len(names)
     centres = [f"{_GUTTER + (index + 0.5) * width:.2f}%" for index in range(len(names))]
@@ -127,9 +136,10 @@ def bin_chart(
             y = down(values[0])
             parts.append(line(f"{_GUTTER}%", y, "100%", y, key.colour, stroke_width=1.5, stroke_dasharray="5 3"))
             continue
-        places = list(zip(centres, map(down, values), strict=True))
+        known = [(x, value) for x, value in zip(centres, values, strict=True) if not math.isnan(value)]
+        places = [(x, down(value)) for x, value in known]
         parts += [line(*start, *stop, key.colour, stroke_width=1.75) for start, stop in pairwise(places)]
-        parts += [marker(key.shape, key.colour, *place) for place in places]
+        parts += [scale.mark(key, value, x, down(value), ("down", "up")) for x, value in known]
     every = -(-len(names) // 7)
     for index in range(len(names) - 1, -1, -every):
         parts.append(text(names[index], centres[index], bottom + 16, anchor="middle", font_size=11))
@@ -145,10 +155,9 @@ def _track(row: Row, scale: Scale, y: float, reference: float | None) -> Markup:
         parts.append(line(low, y, high, y, row.marks[0][0].colour, **style))
     if reference is not None:
         parts.append(line(scale.across(reference), y - 8, scale.across(reference), y + 8, "ink", stroke_width=1.5))
-    for key, value in reversed(row.marks):
-        slack = 1e-6 * (scale.ticks[1] - scale.ticks[0])
-        beyond = "left" if value < scale.ticks[0] - slack else "right" if value > scale.ticks[-1] + slack else None
-        parts.append(marker(beyond or key.shape, key.colour, scale.across(value), y))
+    for place, (key, value) in reversed(list(enumerate(row.marks))):
+        shift = 5 * (place - 1) * (len(row.marks) == 3)  # or equal values would hide one another
+        parts.append(scale.mark(key, value, scale.across(value), y + shift, ("left", "right")))
     return join(parts)
 
 
@@ -167,4 +176,12 @@ def _wrapped(label: str, width: int) -> list[str]:
     """Lines that break first where the label has a newline, if it needs more than one."""
     if len(label) <= width:
         return [label.replace("\n", " ")]
-    return [each for part in label.split("\n") for each in textwrap.wrap(part, width, max_lines=2, placeholder="…")]
+    parts = (part.replace("_", "_\t") for part in label.split("\n"))  # a name may break after an underscore
+    lines = (
+        each
+        for part in parts
+        for each in textwrap.wrap(
+            part, width, max_lines=3, placeholder="…", expand_tabs=False, replace_whitespace=False
+        )
+    )
+    return [each.replace("\t", "") for each in lines]

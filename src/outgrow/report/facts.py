@@ -11,25 +11,31 @@ from outgrow.evidence import Assessment, Verdict
 from outgrow.evidence.diagnosis import Confusion
 from outgrow.evidence.metrics import NAMES, RATES
 from outgrow.evidence.slices import CLUSTER, Slice
+from outgrow.evidence.teachers import VOTE
 from outgrow.evidence.verdict import FEWEST_GOLD
 from outgrow.features.classes import ClassCodec
 from outgrow.report.text import clip, number, percent, points
 from outgrow.student.model import Model
-from outgrow.student.spectrum import Spectrum
+from outgrow.student.spectrum import BandFinding, Spectrum
 
 _MOST_SLICES = 6
+# A band that moved rows by less than this, in probability or as a part of the teacher's typical error, is no finding.
+_FAINT_CLASSES, _FAINT_NUMBERS = 0.005, 0.03
 
 
 @dataclass(frozen=True)
 class Facts:
-    """`classes` are their names, or None for numbers. `gold` marks the rows with any gold, random or picked.
+    """`classes` are their names, or None for numbers. `columns` are the features' kinds, by name.
 
+    `gold` marks the rows with any gold, and `offered` counts those whose gold was given as random, as it may not be.
     `slices` are the few with the largest error. Unless the report is `quoting` the data, none is a category's value.
     """
 
     rows: int
     classes: tuple[str, ...] | None
+    columns: dict[str, str]
     gold: np.ndarray
+    offered: int
     assessment: Assessment
     spectrum: Spectrum
     slices: tuple[Slice, ...]
@@ -42,13 +48,15 @@ class Facts:
                 "A report needs a fitted StudentClassifier or StudentRegressor. Call fit first; "
                 "of a pipeline, pass its last step."
             )
-        codec, columns, assessment = model.codec_, (model.gold_.random, model.gold_.picked), model.assessment_
+        codec, gold, assessment = model.codec_, model.gold_, model.assessment_
         classes = tuple(map(clip, codec.classes.tolist())) if isinstance(codec, ClassCodec) else None
-        gold = np.any([~np.isnan(column) if classes is None else column >= 0 for column in columns], axis=0)
-        named = model.featurizer_.used if model.featurizer_ else {}
-        slices = [each for each in assessment.slices if quoting or each.column not in named]
+        random, picked = (~np.isnan(each) if classes is None else each >= 0 for each in (gold.random, gold.picked))
+        columns = model.featurizer_.used if model.featurizer_ else {}
+        slices = [each for each in assessment.slices if quoting or (each.column == CLUSTER and CLUSTER not in columns)]
         slices.sort(key=lambda each: not each.stands_out)
-        return cls(len(gold), classes, gold, assessment, model.spectrum_, tuple(slices[:_MOST_SLICES]), quoting)
+        shown = tuple(slices[:_MOST_SLICES]) if assessment.verdicts["labels"].gold_rows >= FEWEST_GOLD else ()
+        offered = int(random.sum())
+        return cls(len(random), classes, columns, random | picked, offered, assessment, model.spectrum_, shown, quoting)
 
     @property
     def verdict(self) -> Verdict:
@@ -74,7 +82,7 @@ class Facts:
         if not self.several:
             return "the teacher"
         name = self.verdict.baseline
-        return "the teachers' vote" if name in (None, "vote") else f"the best teacher ({clip(name)})"
+        return "the teachers' vote" if name in (None, VOTE) else f"the best teacher ({clip(name)})"
 
     @property
     def metric(self) -> str:
@@ -96,6 +104,14 @@ class Facts:
     @property
     def unchecked(self) -> list[str]:
         return [self.name(code) for code in self.assessment.unchecked]
+
+    @property
+    def distrusted(self) -> list[BandFinding]:
+        """The bands that gold turned down by enough to matter, most first."""
+        if not self.ample:
+            return []
+        faint = _FAINT_CLASSES if self.rates else _FAINT_NUMBERS * (self.spectrum.teacher_error or 0) ** 0.5
+        return [band for band in self.spectrum.bands if band.weight < 0 and band.effect >= faint]
 
     def name(self, code: int) -> str:
         assert self.classes is not None

@@ -14,6 +14,8 @@ from outgrow.student.model import Model
 
 # Rows to a figure: more would not be read. The model's `assessment_` has them all.
 _MOST_ROWS, _MOST_TEACHERS, _MOST_CONFUSIONS = 10, 16, 6
+# What a bin must hold of the largest one's signal for the share that was kept of it to be more than noise.
+_FAINT = 0.01
 _TEACHER = Key("teacher", "teacher", "diamond")
 _PLAIN_NAMES = {"recalibrated teacher": "Teacher, recalibrated", "gold alone": "Gold alone"}
 
@@ -63,8 +65,10 @@ def _verdicts(facts: Facts) -> Figure | None:
 def _corpus(facts: Facts) -> Figure:
     estimates, rows, reach = facts.assessment.corpus, [], [0.0] * facts.rates
     keys = [Key("estimate", "labels"), Key("counted from the teacher", "teacher", "diamond")]
-    sizes = [each.counted if each.value is None else each.value for each in estimates]
-    for code in sorted(np.argsort(np.negative(sizes), kind="stable")[:_MOST_ROWS].tolist(), key=lambda c: -sizes[c]):
+    # Of many classes, those with the largest estimates would be the ones that chance flattered most.
+    sure = [max(each.counted, each.low or 0.0) for each in estimates]
+    largest = np.argsort(np.negative(sure), kind="stable")[:_MOST_ROWS].tolist()
+    for code in sorted(largest, key=lambda code: -(estimates[code].value or estimates[code].counted)):
         each, name = estimates[code], "Mean" if facts.classes is None else facts.name(code)
         reach.append(each.counted)
         if each.value is None or each.low is None or each.high is None:
@@ -83,9 +87,17 @@ def _corpus(facts: Facts) -> Figure:
         if facts.verified
         else "Unverified: this is only what the teacher's answers add up to, and it has whatever bias they have."
     )
+    first = estimates[0]
+    if (
+        len(estimates) <= 2
+        and first.low is not None
+        and first.high is not None
+        and not first.low <= first.counted <= first.high
+    ):
+        caption += " The teacher's own figure lies outside the interval."
     title = "The mean of all rows" if facts.classes is None else "Each class's share of all rows"
     chart = row_chart(rows, Scale.over(reach, "%" * facts.rates), keys=keys[not facts.verified :])
-    return Figure(title, caption + _shown(rows, len(estimates), "largest", "classes"), *chart)
+    return Figure(title, caption + _shown(rows, len(estimates), "commonest", "classes"), *chart)
 
 
 def _signal(facts: Facts) -> Figure | None:
@@ -105,16 +117,16 @@ def _kept(facts: Facts) -> Figure | None:
     spectrum = facts.spectrum
     if not spectrum.signal.any():
         return None
-    curves = [(Key("before gold", "muted", "ring"), spectrum.weak_kept.tolist())]
+    solid = spectrum.signal >= _FAINT * spectrum.signal.max()
+    curves = [(Key("before gold", "muted", "ring"), np.where(solid, spectrum.weak_kept, np.nan).tolist())]
     caption = "How much of that signal the fit keeps. With no random gold, only the teacher's own consistency decides."
     if facts.verified:
-        curves.append((Key("after gold", "labels"), spectrum.kept.tolist()))
+        curves.append((Key("after gold", "labels"), np.where(solid, spectrum.kept, np.nan).tolist()))
         caption = (
             "How much of that signal the fit keeps. Where the dots fall below the rings it was turned down; "
             "above them, it was strengthened."
         )
-    # The ratio is wild in a bin with next to no signal, which must not set the scale.
-    top = min(max(1.0, *(max(values) for _, values in curves)), 2.0)
+    top = min(max(1.0, np.nanmax([values for _, values in curves])), 3.0)
     chart = bin_chart(_modes(facts), "modes, broad to fine", Scale.over([0, top], "%"), curves=curves)
     return Figure("What was kept and dropped", caption, *chart)
 
@@ -135,7 +147,9 @@ def _curve(facts: Facts) -> Figure | None:
             )
         )
         caption += " Chance flatters the lowest dot: it is no verdict."
-    scale = Scale.over([0, *(max(values) for _, values in curves)], "%" * facts.rates)
+    # With nearly as many modes as rows the error can explode, which would flatten all the rest.
+    top = min(max(max(values) for _, values in curves), 2 * max(values[0] for _, values in curves))
+    scale = Scale.over([0, top], "%" * facts.rates)
     return Figure("Error by number of modes", caption, *bin_chart(_modes(facts), "modes used", scale, curves=curves))
 
 
@@ -210,7 +224,7 @@ def _agreement(facts: Facts) -> Figure | None:
 
 
 def _slices(facts: Facts) -> Figure | None:
-    if not facts.slices or not facts.ample:
+    if not facts.slices:
         return None
     rows = [
         Row(
@@ -224,7 +238,7 @@ def _slices(facts: Facts) -> Figure | None:
     ]
     overall = None if facts.verdict.metric == "balanced_error" else facts.verdict.teacher_error
     caption = (
-        "A cluster is a group of similar rows. The worst of many groups looks worse than it is, so each is drawn "
+        "A cluster is a group of similar rows. The worst of many groups looks worse than it is, so each is pulled "
         f"towards the overall error{' (the upright line)' * (overall is not None)}."
     )
     if not any(each.stands_out for each in facts.slices):

@@ -15,9 +15,10 @@ from markupsafe import Markup
 from outgrow import __version__
 from outgrow.files.atomic import PathLike, replacing
 from outgrow.report import wording
+from outgrow.report.content import read_content
 from outgrow.report.facts import Facts
 from outgrow.report.figures import figures_of
-from outgrow.report.rows import find_changes, find_exhibits, read_content
+from outgrow.report.rows import find_changes, find_exhibits
 from outgrow.report.svg import tag, theme
 from outgrow.report.text import clip, count, some
 from outgrow.student.model import Model
@@ -53,14 +54,12 @@ def render_report(model: Model, *, data: Any = None, rows: bool = True) -> Page:
     """
     facts = Facts.of(model, quoting=rows)
     changes = find_changes(model, facts)
-    used = model.featurizer_.used if model.featurizer_ else {}
     exhibits, content = [], {}
     if rows and data is not None:
         exhibits = find_exhibits(facts)
         shown = [row for exhibit in exhibits for listed in exhibit.lists.values() for row in listed]
-        content = read_content(
-            data, facts.rows, shown + [each.row for each in (changes.sample if changes else ())], used
-        )
+        shown += [each.row for each in changes.sample] if changes else []
+        content = read_content(data, facts.rows, shown, facts.columns)
     script = _asset("page.js")
     html = _template().render(
         facts=facts,
@@ -87,7 +86,7 @@ def _summary(facts: Facts) -> list[str]:
     gold, random = int(facts.gold.sum()), facts.verdict.gold_rows
     return [
         count(facts.rows, "row"),
-        "numbers" if facts.classes is None else count(len(facts.classes), "class", "classes"),
+        *([] if facts.classes is None else [count(len(facts.classes), "class", "classes")]),
         count(len(facts.assessment.teachers), "teacher"),
         count(random, "random gold row") if random else "no random gold",
         *([count(gold - random, "other gold row")] if gold > random else []),

@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from outgrow import evidence
-from outgrow.errors import OutgrowError
-from outgrow.features.table.frames import read_frame
+from outgrow.evidence.slices import CLUSTER
+from outgrow.evidence.teachers import VOTE
 from outgrow.report.facts import Facts, slice_name
 from outgrow.report.text import clip, count, number, percent
 from outgrow.student.model import Model
 
-# These bound the page's size and time, whatever the data's.
-MOST_COMPARED, MOST_CHANGES = 100_000, 300
-_MOST_COLUMNS, _MOST_TRIED, _LONGEST_CELL, _LONGEST_ROW = 6, 40, 80, 320
-_MOST_BANDS, _MOST_SLICES, _END_ROWS = 2, 2, 3
-
-Content = list[tuple[str, str]]
+# These bound the page's size and time, whatever the data's. An image costs far more of both than a text.
+MOST_COMPARED, MOST_CHANGES, MOST_IMAGES = 100_000, 300, 48
+_MOST_BANDS, _MOST_SLICES, _END_ROWS = 2, 3, 3
 
 
 @dataclass(frozen=True)
@@ -60,7 +54,7 @@ def find_changes(model: Model, facts: Facts) -> Changes | None:
     rng = np.random.default_rng(0)
     rows = np.sort(rng.choice(facts.rows, min(facts.rows, MOST_COMPARED), replace=False))
     teachers, name = model.teachers_, facts.verdict.baseline
-    chosen = {name: teachers[name]} if name in teachers and name != "vote" else teachers
+    chosen = {name: teachers[name]} if name in teachers and name != VOTE else teachers
     classes, none = None if facts.classes is None else len(facts.classes), np.zeros(0, int)
     teacher = evidence.vote(
         evidence.Sample(classes, tuple(each[rows] for each in chosen.values()), tuple(chosen), none, none)
@@ -69,7 +63,9 @@ def find_changes(model: Model, facts: Facts) -> Changes | None:
     # The mean of several teachers, taken in another order, differs in its last digits.
     differs = ~np.isclose(said, labels, rtol=1e-13, atol=0) if classes is None else said != labels
     changed = np.flatnonzero(differs & teacher.answered)
-    shown = rng.permutation(changed)[: MOST_CHANGES if facts.quoting else 0]
+    shown = rng.permutation(changed)[
+        : (MOST_IMAGES if "image" in facts.columns.values() else MOST_CHANGES) * facts.quoting
+    ]
     weight = np.abs(labels - said) if classes is None else annotation.confidence[rows]
 
     def describe(at: int) -> Change:
@@ -88,7 +84,7 @@ def find_changes(model: Model, facts: Facts) -> Changes | None:
     if len(changed) > by_gold:
         sentence += " A changed label is not always a corrected one."
     if filled := int((~teacher.answered).sum()):
-        sentence += f" Another {count(filled, 'row')} had no answer, and got a label."
+        sentence += f" There was no answer on {count(filled, 'row')}, which got a label too."
     caption = "All of them" if len(shown) == len(changed) else f"A random {len(shown):,} of them"
     caption += f", the {'largest' if classes is None else 'most confident'} first and rows with gold last."
     order = np.lexsort((-weight[shown], facts.gold[rows[shown]]))
@@ -97,10 +93,8 @@ def find_changes(model: Model, facts: Facts) -> Changes | None:
 
 def find_exhibits(facts: Facts) -> list[Exhibit]:
     """The two ends of the bands that gold distrusted most, then typical rows of the worst clusters."""
-    if not facts.ample:
-        return []
     found = []
-    for band in [band for band in facts.spectrum.bands if band.weight < 0][:_MOST_BANDS]:
+    for band in facts.distrusted[:_MOST_BANDS]:
         ends, effect = ("Pushed up by the teacher", "Pushed down"), number(band.effect)
         if band.code is not None:
             ends = f"Pushed towards “{facts.name(band.code)}” by the teacher", "Pushed away from it"
@@ -109,39 +103,8 @@ def find_exhibits(facts: Facts) -> list[Exhibit]:
         about = f"Gold turned this pattern down, which moves a typical row by {effect}. It is a lead, not a proof."
         lists = dict(zip(ends, (band.high_rows[:_END_ROWS], band.low_rows[:_END_ROWS]), strict=True))
         found.append(Exhibit(f"A distrusted band: {modes} of the {band.kernel} kernel", about, lists))
-    clusters = [each for each in facts.slices if slice_name(each).startswith("Cluster ")][:_MOST_SLICES]
+    clusters = [each for each in facts.slices if each.column == CLUSTER][:_MOST_SLICES]
     if clusters:
         lists = {slice_name(each): each.examples for each in clusters}
         found.append(Exhibit("Typical rows of the clusters with the most error", "", lists))
     return found
-
-
-def read_content(data: Any, total: int, rows: Iterable[int], kinds: Mapping[str, str]) -> dict[int, Content]:
-    """A few (column, cell) pairs for each row: texts first, then other features, and none that is the same on all."""
-    frame, wanted = read_frame(data), sorted(set(rows))
-    if frame.rows != total:
-        raise OutgrowError(
-            f"data has {frame.rows:,} rows and the model was fitted on {total:,}. Pass the same rows, in their order."
-        )
-    rank = {"text": 0, "image": 1, "category": 2, "date": 3, "number": 3}
-    order = sorted(range(len(frame.names)), key=lambda at: rank.get(kinds.get(frame.names[at], ""), 4))
-    columns: dict[str, list[Any]] = {}
-    for position in order[: _MOST_TRIED if wanted else 0]:
-        column = frame.column(position)
-        if pa.types.is_nested(column.type) or pa.types.is_large_binary(column.type):
-            continue
-        column = column.take(wanted)
-        cells = (column.cast(pa.string()) if pa.types.is_temporal(column.type) else column).to_pylist()
-        if len(set(cells)) > 1 or len(wanted) == 1:
-            columns[frame.names[position]] = cells
-        if len(columns) == _MOST_COLUMNS:
-            break
-    longest = [_LONGEST_ROW, *[_LONGEST_CELL] * _MOST_COLUMNS]
-    return {
-        row: [
-            (clip(name, 40), clip(f"{cells[at]:.7g}" if isinstance(cells[at], float) else cells[at], most))
-            for (name, cells), most in zip(columns.items(), longest, strict=False)
-            if cells[at] is not None
-        ]
-        for at, row in enumerate(wanted)
-    }

@@ -96,19 +96,24 @@ def line(x1: object, y1: float, x2: object, y2: float, stroke: str, **style: obj
     return tag("line", x1=x1, y1=y1, x2=x2, y2=y2, stroke=stroke, **style)
 
 
-def marker(shape: str, colour: str, x: object, y: float) -> Markup:
-    """A dot, ring, diamond, square, dash, or arrow to the left or right, centred on (x, y)."""
+def marker(shape: str, colour: str, x: object, y: float, hint: str = "") -> Markup:
+    """A dot, ring, diamond, square, dash, or arrow, at (x, y). A pointer resting on it shows the `hint`."""
+    title = hint and tag("title", hint)
     if shape in ("dot", "ring"):
         fill, stroke = (colour, "surface") if shape == "dot" else ("surface", colour)
-        return tag("circle", cx=x, cy=y, r=5.5 if shape == "dot" else 4, fill=fill, stroke=stroke, stroke_width=1.5)
+        return tag(
+            "circle", title, cx=x, cy=y, r=5.5 if shape == "dot" else 4, fill=fill, stroke=stroke, stroke_width=1.5
+        )
     outline = {
         "diamond": "M0-6L6 0L0 6L-6 0Z",
         "square": "M-4-4H4V4H-4Z",
         "dash": "M-7-1H-1V1H-7ZM1-1H7V1H1Z",
         "left": "M0 0L9-5V5Z",
         "right": "M0 0L-9-5V5Z",
+        "up": "M0-5L5 4H-5Z",
+        "down": "M0 5L5-4H-5Z",
     }[shape]
-    return tag("svg", tag("path", d=outline, fill=colour), x=x, y=y, overflow="visible")
+    return tag("svg", tag("path", title, d=outline, fill=colour), x=x, y=y, overflow="visible")
 
 
 def theme() -> Markup:

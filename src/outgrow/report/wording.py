@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from outgrow.evidence import Verdict
+from outgrow.evidence.slices import CLUSTER
 from outgrow.evidence.verdict import FEWEST_GOLD, USUAL_GOLD
 from outgrow.report.facts import Facts, slice_name
 from outgrow.report.text import count, some
@@ -56,6 +57,9 @@ def caveats(facts: Facts) -> list[str]:
     if facts.verified and facts.rates:
         within = " of each class, averaged over the classes" * (facts.verdict.metric == "balanced_error")
         found.insert(1, f"A point is one mistake in a hundred rows{within}.")
+    gain = facts.verdict.gain or 0.0
+    if facts.ample and (ahead := [name for name, each in facts.verdict.alternatives.items() if each > max(gain, 0)]):
+        found.append(f"A plainer method scored above the labels on this gold, perhaps by chance: {some(ahead)}.")
     return found
 
 
@@ -67,10 +71,12 @@ def headline(facts: Facts) -> str:
     if labels == student == "better":
         return f"The labels and the student both beat {teacher}"
     if labels == "better":
-        return f"The labels beat {teacher}; the student {'is worse' if student == 'worse' else 'is not shown to'}"
+        return f"The labels beat {teacher}; the student is {student}"
     if student == "better":
-        return f"The student beats {teacher}; the labels {'are worse' if labels == 'worse' else 'are not shown to'}"
-    return f"No gain over {teacher} is shown" + "; the student is worse" * (student == "worse")
+        return f"The student beats {teacher}; the labels are {labels}"
+    if labels == student == "inconclusive":
+        return "Inconclusive: the gold shows no clear gain or loss"
+    return f"No gain is shown, and the {'student is' if student == 'worse' else 'labels are'} worse than {teacher}"
 
 
 def steps(facts: Facts) -> list[Step]:
@@ -83,7 +89,8 @@ def steps(facts: Facts) -> list[Step]:
         said, truth = facts.mistake(worst)
         reason = f"It said “{said}” for “{truth}” on {worst.gold_rows:,} gold rows."
         found.append(Step("Mend the teacher's commonest mistake at its source.", reason))
-    if facts.ample and (standing := [slice_name(each) for each in facts.slices if each.stands_out]):
+    named_first = sorted(facts.slices, key=lambda each: each.column == CLUSTER)
+    if standing := [slice_name(each) for each in named_first if each.stands_out]:
         found.append(Step(f"Look into {some(standing, 3)}.", "The teacher errs more there than chance explains."))
     if facts.verified and facts.unchecked:
         reason = (
@@ -98,7 +105,10 @@ def _use(facts: Facts) -> list[Step]:
     unlabelled, found = facts.rows - int(facts.gold.sum()), []
     if not facts.verified:
         reason = "Only rows drawn at random can show whether anything improved. Until then, claim no gain."
-        return [_label_more(min(USUAL_GOLD, unlabelled), reason)] if unlabelled else []
+        if facts.offered:
+            how = "Give it as --picked-gold (picked_gold in Python): it still helps, and stays out of the verdict."
+            found.append(Step("Set the present gold apart, since it is not a random sample.", how))
+        return found + ([_label_more(min(USUAL_GOLD, unlabelled), reason)] if unlabelled else [])
     if labels.outcome == "better":
         found.append(Step("Use the new labels.", "They are the outgrow_label column of the labels file, or labels_."))
     if student.outcome == "better":
@@ -116,7 +126,7 @@ def _use(facts: Facts) -> list[Step]:
 
 def _label_more(rows: int, reason: str) -> Step:
     command = f"outgrow suggest DIR --rows {rows} --out sheet.xlsx"
-    return Step(f"Label about {count(rows, 'more row')}, drawn at random.", reason, command)
+    return Step(f"Give true labels to about {count(rows, 'more row')}, drawn at random.", reason, command)
 
 
 def _notes(verdict: Verdict) -> tuple[str, ...]:
@@ -130,11 +140,11 @@ def _claim(verdict: Verdict, facts: Facts) -> str:
         return f"The same as the answers of {facts.teacher}"
     if verdict.gain is None or verdict.outcome == "inconclusive":
         return f"Not shown to be better or worse than {facts.teacher}"
-    size, better = facts.amount(abs(verdict.gain)), verdict.outcome == "better"
+    size, better = facts.amount(float(f"{abs(verdict.gain):.2g}")).removesuffix(".0"), verdict.outcome == "better"
     if verdict.metric == "error":
         return f"About {size} {'fewer' if better else 'more'} mistakes in 100 rows than {facts.teacher}"
-    size += " points" * facts.rates
-    return f"{facts.metric.capitalize()} about {size} {'below' if better else 'above'} that of {facts.teacher}"
+    side, theirs = "below" if better else "above", facts.error(verdict.teacher_error or 0.0)
+    return f"{facts.metric.capitalize()} about {size}{' points' * facts.rates} {side} the {theirs} of {facts.teacher}"
 
 
 def _detail(verdict: Verdict, facts: Facts) -> str:

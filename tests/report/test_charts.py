@@ -1,0 +1,41 @@
+from xml.etree import ElementTree
+
+import numpy as np
+
+from outgrow.report.charts import Key, Row, Scale, row_chart
+from outgrow.report.svg import PALETTE, Figure
+from outgrow.report.text import MINUS, clip, percent
+
+
+def test_a_scale_holds_its_values_and_its_labels_read_back():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        values = (rng.normal(size=rng.integers(1, 4)) + rng.choice([0, 1e6])) * 10.0 ** rng.integers(-9, 12)
+        scale = Scale.over(values.tolist())
+        step = scale.ticks[1] - scale.ticks[0]
+        assert len(scale.ticks) <= 6
+        assert scale.ticks[0] - 1e-6 * step <= values.min() <= values.max() <= scale.ticks[-1] + 1e-6 * step
+        labels = [float(scale.label(tick).replace(",", "").replace(MINUS, "-")) for tick in scale.ticks]
+        assert np.allclose(labels, scale.ticks, rtol=0, atol=step / 100)
+
+
+def test_a_small_share_is_not_written_as_nothing():
+    assert [percent(share) for share in (0, 0.00002, 0.1234)] == ["0%", "0.002%", "12.3%"]
+
+
+def test_any_name_gives_valid_xml_and_a_value_off_the_scale_is_no_dot():
+    row = Row(clip("]]>\x00\ud800&" + "_é" * 500), "", [(Key("far", "ink"), 9.0)])
+    root = ElementTree.fromstring(Figure("", "", *row_chart([row], Scale.over([0, 1]))).svg.encode())
+    assert "]]>  &" in "".join(root.itertext())
+    assert (len(root.findall(".//{*}circle")), len(root.findall(".//{*}path"))) == (0, 1)
+
+
+def test_every_colour_meets_the_contrast_that_wcag_asks_of_text():
+    def luminance(colour):
+        parts = np.array(list(bytes.fromhex(colour[1:]))) / 255
+        return np.where(parts <= 0.04045, parts / 12.92, ((parts + 0.055) / 1.055) ** 2.4) @ [0.2126, 0.7152, 0.0722]
+
+    for role in set(PALETTE) - {"surface", "rule"}:
+        for pair in zip(PALETTE[role], PALETTE["surface"], strict=True):
+            dark, light = sorted(map(luminance, pair))
+            assert (light + 0.05) / (dark + 0.05) >= 4.5, role
