@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 
@@ -18,3 +19,13 @@ def test_the_training_rows_are_refused(fitted, outgrow):
     result = outgrow("evaluate run run/labels.csv --teacher llm --gold truth")
     assert result.status == 2
     assert "rows that the model was fitted on" in result.err
+
+
+def test_gold_that_the_model_learnt_from_is_set_aside(fitted, outgrow, animals, as_typed):
+    old = as_typed("data.csv")
+    old[::-1].to_csv("mixed.csv", index=False)
+    line = "evaluate run mixed.csv --teacher llm --gold truth --json"
+    assert "only gold that the model was fitted on" in outgrow(line).err
+    pd.concat([old, animals(200, 1)[0]]).to_csv("mixed.csv", index=False)
+    summary = outgrow(line).json
+    assert (summary["gold_rows"], summary["notes"][0][:24]) == (100, "Set aside 100 of the 200")

@@ -40,7 +40,7 @@ def values(folder, cells, known=None, **options):
         (["12%", "50 %"], [0.12, 0.5]),
         (["TRUE", "false", ""], [True, False, None]),
         (["[1, 2.5]", "[ 3.  4e0 ]"], [[1, 2.5], [3, 4]]),
-        (["2024-01-31", "2024-01-31T01:00:00+01:00", "NaT"], [DAY, DAY, None]),
+        (["2024-01-31", "2024-01-31T00:00:00.0000001+01:00", "2024-01-31 00:00 UTC", "NaT"], [DAY, DAY, DAY, None]),
         (["31/01/2024", "1/2/24"], [DAY, dt.datetime(2024, 2, 1)]),
         (["1/31/2024 1:05 PM", "1/2/2024"], [DAY.replace(hour=13, minute=5), dt.datetime(2024, 1, 2)]),
         (["31 Jan 2024", "January 31, 2024", "31-Jan-24", "2024/01/31", "31.01.2024"], [DAY] * 5),
@@ -49,6 +49,8 @@ def values(folder, cells, known=None, **options):
 )
 def test_spellings(tmp_path, cells, expected):
     assert values(tmp_path, cells) == expected
+    pq.write_table(pa.table({"a": pa.array(cells, pa.string_view())}), tmp_path / "t.parquet")
+    assert read_columns(read_table(tmp_path / "t.parquet"), "a")[0][0].to_pylist() == expected
 
 
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)

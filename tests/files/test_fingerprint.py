@@ -1,3 +1,5 @@
+import uuid
+
 import numpy as np
 import pyarrow as pa
 
@@ -14,6 +16,7 @@ COLUMNS = [
     [[1.0, 2.0], [3.0], None],
     [{"bytes": b"a"}, None, None],
     [{"bytes": b"b"}, None, None],
+    [uuid.UUID(int=2**127), None, None],
     [True, False, None],
     [None, None, None],
 ]

@@ -78,6 +78,11 @@ def test_a_row_number_column_is_kept_and_names_match_loosely(tmp_path):
         table.find("techer")
 
 
+@pytest.mark.parametrize("content", ["a,b,job\n1,2,teacher\n3,4,cook\n", "a,job\n1,teacher\n2,teacher\n"])
+def test_a_value_that_matches_a_name_is_not_the_header(tmp_path, content):
+    assert (read(tmp_path, content).names[-1], len(read(tmp_path, content))) == ("job", 2)
+
+
 def test_one_column_of_text_is_not_split(tmp_path):
     table = read(tmp_path, "text\na; b\nc | d; e\n", hints=Hints(("text",)))
     assert table.cells.to_pydict() == {"text": ["a; b", "c | d; e"]}
@@ -103,6 +108,7 @@ def test_a_code_page_is_noted_and_can_be_stated(tmp_path):
         ("a.csv", 'text,teacher\n"a\nb",1\n\nc\n', "line 5: the header has 2 cells and this row has 1"),
         ("a.csv", 'text,teacher\n"a,1\nb,2\nsay "c,3\n', "line 2: a cell opens with a quote"),
         ("a.csv", "x,teacher\n1,2\n3,4\nTotal,6\n", "line 4: 'Total'.*row of totals"),
+        ("a.csv", "x,teacher\n1,2\nx,teacher\n3,4\n", "line 3 repeats the header"),
         ("a.csv", "teacher,x,x\n1,2,3\n", "2 columns named 'x'"),
         ("a.csv", "text,teacher\n", "no data rows"),
         ("a.csv", "text,teacher", "no data rows"),

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 TIMESTAMP = pa.timestamp("us")
 ORDERS = ("day-first", "month-first")
 
-_ISO = r"^\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{1,6})?)?(Z|[+-][01]\d(:?[0-5]\d)?)?)?$"
-_ZONED = r":\d\d(\.\d+)?(Z|[+-]\d\d(:?\d\d)?)$"
+_ISO = r"^\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{1,6})?)?)?$"
+_FINE_AND_ZONE = r"(:\d\d(?:\.\d{1,6})?)\d* ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)?$"
 # A short year needs slashes or two-digit parts: 1.2.10 is a version.
 _SPELLED = (
     r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
@@ -29,7 +29,7 @@ _SERIALS = (18_264, 73_051)  # 1950 to 2100
 
 
 def parse_dates(cells: pa.Array, order: str) -> pa.Array:
-    """Timestamps, reading 01/02/2024 in the given order. Times with a zone are converted to UTC."""
+    """Timestamps, reading 01/02/2024 in the given order. A zone is dropped: the local clock is the feature."""
     dates = _parse_iso(cells)
     if dates.null_count == cells.null_count:
         return dates
@@ -56,11 +56,8 @@ def parse_serials(cells: pa.Array) -> pa.Array:
 def _parse_iso(cells: pa.Array) -> pa.Array:
     with suppress(pa.ArrowInvalid):
         return cells.cast(TIMESTAMP)
-    cells = pc.replace_substring_regex(cells, r"(:\d\d\.\d{6})\d+", r"\1")
-    cells = pc.replace_substring_regex(cells, " ?(UTC|GMT)$", "Z")
+    cells = pc.replace_substring_regex(cells, _FINE_AND_ZONE, r"\1")
     cells = pc.if_else(pc.match_substring_regex(cells, _ISO), cells, None)
     days = pc.utf8_slice_codeunits(cells, 0, 10)
     real = pc.equal(pc.strptime(days, "%Y-%m-%d", "s", error_is_null=True).cast(pa.date32()).cast(pa.string()), days)
-    zoned = pc.match_substring_regex(cells, _ZONED)
-    universal = pc.if_else(pc.and_(real, zoned), cells, None).cast(pa.timestamp("us", "UTC")).cast(TIMESTAMP)
-    return pc.coalesce(universal, pc.if_else(pc.and_not(real, zoned), cells, None).cast(TIMESTAMP))
+    return pc.if_else(real, cells, None).cast(TIMESTAMP)

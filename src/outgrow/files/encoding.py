@@ -22,6 +22,8 @@ def find_encoding(path: Path, stated: str | None) -> tuple[str, tuple[str, ...]]
     with path.open("rb") as file:
         blocks = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(), b"")
         sample = b"" if stated else next((block for block in blocks if not block.isascii()), b"")
+    if not stated and sample.decode(errors="ignore").encode() == sample:  # UTF-8 needs no guess, and no guesser loaded
+        return "utf-8-sig", ()
     guess = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_CANDIDATES, prefer_superset=True)
     try:
         name = codecs.lookup(stated or guess["encoding"] or "utf-8").name

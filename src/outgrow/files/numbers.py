@@ -68,11 +68,12 @@ def parse_numbers(cells: pa.Array) -> Numbers:
         infinite = _matches(cells, _INFINITE)
         bare.point[infinite] = bare.comma[infinite] = np.where(_matches(cells, "^-")[infinite], -np.inf, np.inf)
         return bare
+    nothing = pa.scalar("", cells.type)
     sign, before, number, after = pc.extract_regex(cells, _WITH_UNIT).flatten()
-    units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(before, after, ""))
+    units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(before, after, nothing))
     counts = pc.value_counts(units.drop_null()).to_pylist()
     unit = max(counts, key=lambda entry: entry["counts"])["values"] if counts else ""
-    cells = pc.if_else(pc.equal(units, unit), pc.binary_join_element_wise(sign, number, ""), None)
+    cells = pc.if_else(pc.equal(units, unit), pc.binary_join_element_wise(sign, number, nothing), None)
     return Numbers(_parse(cells, _POINT, ","), _parse(cells, _COMMA, "."), unit) if unit else bare
 
 

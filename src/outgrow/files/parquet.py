@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from outgrow.errors import OutgrowError
 from outgrow.files.source import BATCH_ROWS, Source
 
+_UNVIEWED = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}  # few kernels take views
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -42,6 +43,7 @@ def open_parquet(path: Path) -> Source:
         schemas += [own, pa.schema([(name, pa.string()) for name in partitions if name not in own.names])]
     with _reading(path):
         schema = pa.unify_schemas(schemas, promote_options="permissive")
+    schema = pa.schema([field.with_type(_UNVIEWED.get(field.type, field.type)) for field in schema], schema.metadata)
 
     def batches() -> Iterator[pa.Table]:
         for part, partitions in parts.items():

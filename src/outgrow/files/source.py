@@ -67,8 +67,11 @@ def find_header(head: Sequence[Sequence[str]], hints: Hints, path: Path) -> int:
     if not any(counts):
         raise OutgrowError(f"{path} is empty. Export the table again.")
     matches = [hints.matches(row) for row in head]
-    rows = [row for row, count in enumerate(matches) if count == max(matches)]
-    return next((row for row in rows if 2 * counts[row] > max(counts)), rows[0])
+    full = [row for row, count in enumerate(counts) if 2 * count > max(counts)]
+    named = [row for row in full if matches[row] == max(matches)] or [matches.index(max(matches))]
+    # One name below a full row, or on row after row, is a value that happens to match.
+    chance = max(matches) == 1 and named[0] > full[0] and (counts[full[0]] > 2 or len(named) > 1)
+    return full[0] if chance else named[0]
 
 
 def skipped_note(head: Sequence[Sequence[str]], header: int) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 
 import pyarrow as pa
@@ -128,9 +128,15 @@ def is_list(dtype: pa.DataType) -> bool:
     return pa.types.is_list(dtype) or pa.types.is_large_list(dtype) or pa.types.is_fixed_size_list(dtype)
 
 
+def is_opaque(dtype: pa.DataType) -> bool:
+    """Whether cells of this type have no plain spelling: lists, records, bytes, and other libraries' own types."""
+    binary = dtype in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(dtype)
+    return binary or pa.types.is_nested(dtype) or isinstance(dtype, pa.BaseExtensionType)
+
+
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Any column as text, null where it is null. Lists and records become JSON, and bytes base64."""
-    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
+    if is_opaque(column.type):
         return pa.chunked_array([[None if cell is None else _spell(cell) for cell in column.to_pylist()]], pa.string())
     return column if is_text(column) else column.cast(pa.string())
 
@@ -164,6 +170,7 @@ def _check(batch: Table) -> None:
     name, count = Counter(batch.names).most_common(1)[0]
     if count > 1:
         raise OutgrowError(f"{batch.source.path} has {count} columns named {name!r}. Give each a name of its own.")
+    _refuse_repeated_header(batch)
     for name, column in zip(batch.names, batch.cells.columns, strict=True):
         if is_text(column) and column.nbytes > CELL_LENGTH.most:
             lengths = pc.utf8_length(column)
@@ -186,3 +193,12 @@ def _refuse_totals(table: Table) -> None:
     says_total = name_key(word).strip(":") in ("total", "totals", "grand total", "sum")
     if says_total and pc.index(table.column(name), word).as_py() == len(table) - 1:
         raise table.mistake(name, len(table) - 1, "marks a row of totals, which is not data. Delete that row.")
+
+
+def _refuse_repeated_header(batch: Table) -> None:
+    """Files joined end to end keep their headers."""
+    named = [(name, cells) for name, cells in zip(batch.cells.column_names, batch.cells.columns, strict=True) if name]
+    if len(named) > 1 and all(is_text(cells) for _, cells in named) and pc.index(named[0][1], named[0][0]).as_py() >= 0:
+        row = pc.index(reduce(pc.and_, (pc.equal(cells, name) for name, cells in named)), True).as_py()
+        if row >= 0:
+            raise OutgrowError(f"{batch.place(row)} repeats the header, as when files are joined. Delete that row.")

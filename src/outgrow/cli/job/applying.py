@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from outgrow.cli.job.features import assemble, embedding_width, seen_fingerprint
+from outgrow.cli.job.features import assemble, embedding_width
 from outgrow.cli.job.labelled import UNFAMILIAR, labelled
 from outgrow.cli.job.record import MODEL, Recipe
 from outgrow.cli.job.roles import Roles, read_answers, read_groups, read_teachers
-from outgrow.cli.job.summary import has_gold, strict, verdicts
+from outgrow.cli.job.seen import row_marks, table_mark
+from outgrow.cli.job.summary import known, strict, verdicts
 from outgrow.errors import OutgrowError
 from outgrow.files.atomic import check_distinct
 from outgrow.files.columns import Reading, read_columns
@@ -100,18 +101,28 @@ def run_evaluate(saved: Saved, data: Path, roles: Roles, embeddings: Path | None
     group = saved.recipe.roles.group
     roles = replace(roles, group=roles.group or (group and table.lookup(group))).spelt_as_in(table)
     X = saved.features(table, embeddings)
-    if seen_fingerprint(X, saved.recipe.readings) == saved.recipe.seen:
+    if table_mark(X, saved.recipe.readings) == saved.recipe.seen:
         raise OutgrowError(
             f"{data} holds the rows that the model was fitted on, which would flatter it. Give new rows; or, to judge "
             "with more gold for these, run fit again: its verdicts hold each gold row out."
         )
-    gold = read_answers(table, str(roles.gold), saved.model.task)
-    gold_rows = int(np.sum(has_gold(saved.model.codec_, gold)))
-    if not gold_rows:
-        raise OutgrowError(f"Column {roles.gold!r} of {data} is blank. Label a random sample of its rows.")
-    found = saved.model.evaluate(X, saved.teachers(table, roles), gold, groups=read_groups(table, roles))
-    counts = {"rows": len(table), "gold_rows": gold_rows, "random_gold_rows": gold_rows}
-    return strict({**counts, "verdict": verdicts(found), "notes": list(table.source.notes)})
+    codec = saved.model.codec_
+    truth = codec.gold(read_answers(table, str(roles.gold), saved.model.task))
+    rows = np.flatnonzero(known(truth))
+    trained = rows[np.isin(row_marks(X, saved.recipe.readings, rows), saved.recipe.seen_gold)]
+    if len(trained) == len(rows):
+        held = "only gold that the model was fitted on" if len(rows) else "no gold"
+        raise OutgrowError(f"Column {roles.gold!r} of {data} holds {held}. Label a random sample of new rows.")
+    truth[trained] = np.nan if saved.model.task == "regression" else -1
+    found = saved.model.evaluate(X, saved.teachers(table, roles), codec.decode(truth), read_groups(table, roles))
+    notes = list(table.source.notes)
+    if len(trained):
+        notes.append(
+            f"Set aside {len(trained):,} of the {len(rows):,} gold rows: the model was fitted on their labels."
+        )
+    fresh = len(rows) - len(trained)
+    summary = {"rows": len(table), "gold_rows": fresh, "random_gold_rows": fresh, "verdict": verdicts(found)}
+    return strict({**summary, "notes": notes})
 
 
 def _recipe_from(model: Model) -> Recipe:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,6 @@ from outgrow.errors import OutgrowError
 from outgrow.features.columns.images import PATH
 from outgrow.files.columns import Reading, read_columns
 from outgrow.files.embeddings import read_embeddings
-from outgrow.files.fingerprint import fingerprint
 from outgrow.files.source import has_text, name_key
 from outgrow.files.tables import Table, as_text, is_text
 
@@ -94,13 +93,6 @@ def embedding_width(X: Any) -> int:
     if not isinstance(X, pa.Table):
         return X.shape[1]
     return X[EMBEDDINGS].type.list_size if EMBEDDINGS in X.column_names else 0
-
-
-def seen_fingerprint(X: Any, used: Iterable[str]) -> str:
-    """A fingerprint of the features that a model uses."""
-    if not isinstance(X, pa.Table):
-        return fingerprint(X)
-    return fingerprint(X.select([*used, EMBEDDINGS] if embedding_width(X) else list(used)))
 
 
 def image_stamps(X: Any, kinds: Mapping[str, str]) -> list[tuple[int, int]]:

@@ -12,13 +12,14 @@ import numpy as np
 import pyarrow as pa
 
 import outgrow
-from outgrow.cli.job.features import EMBEDDINGS, Choice, choose_features, embedding_width, seen_fingerprint
+from outgrow.cli.job.features import EMBEDDINGS, Choice, Features, choose_features, embedding_width
 from outgrow.cli.job.gold import gather_sheets, read_gold
 from outgrow.cli.job.labelled import label_type, labelled
 from outgrow.cli.job.problem import Problem, Settings, decide_task
 from outgrow.cli.job.record import MODEL, REPORT, SUMMARY, WORK_MODEL, Recipe, Run
 from outgrow.cli.job.roles import Roles, read_groups, read_teachers
-from outgrow.cli.job.summary import has_gold, summarise
+from outgrow.cli.job.seen import gold_marks, table_mark
+from outgrow.cli.job.summary import has_gold, known, summarise
 from outgrow.files.atomic import check_distinct
 from outgrow.files.folder import WORK, open_folder
 from outgrow.files.output import write_table
@@ -89,30 +90,49 @@ def run_fit(request: Request, say: Say) -> Fitted:
         notes = [*table.source.notes, *why, *sheets.notes, *overruled]
         summary = summarise(model, features.left_out, notes)
         summary.update(reused=reused, files=list(outputs))
-        readings = {name: features.readings[name] for name in summary["columns"]["used"] if name != EMBEDDINGS}
-        width, seen = embedding_width(features.X), seen_fingerprint(features.X, readings)
         run = Run(
-            Recipe(roles, readings, width, seen, label_type(table, roles, summary["classes"])),
+            _recipe(table, roles, features, model),
             labels=request.labels,
             rows=len(table),
             work=problem.fingerprint,
             looks=model.gold_.looks,
-            random_rows=np.flatnonzero(has_gold(model.codec_, gold)).tolist(),
+            random_rows=np.flatnonzero(known(model.gold_.random)).tolist(),
             entries=sheets.remembered,
             ignored=list(map(table.find, request.choice.ignore)),
         )
         with folder.updating(keep=request.inputs) as staging:
-            _write_outputs(staging, table, model, run, report_rows=request.report_rows)
+            _write_outputs(staging, table, model, run)
+            content = _content(table, features, summary["columns"]["used"])
+            outgrow.report.write_report(model, staging / REPORT, data=content, rows=request.report_rows)
             (staging / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
     return Fitted(model, summary)
 
 
-def _write_outputs(folder: Path, table: Table, model: Model, run: Run, *, report_rows: bool) -> None:
+def _recipe(table: Table, roles: Roles, features: Features, model: Model) -> Recipe:
+    used = model.featurizer_.used if model.featurizer_ else {}
+    readings = {name: features.readings[name] for name in used if name != EMBEDDINGS}
+    gold_rows = np.flatnonzero(known(model.gold_.random) | known(model.gold_.picked))
+    return Recipe(
+        roles,
+        readings,
+        embedding_width(features.X),
+        table_mark(features.X, readings),
+        gold_marks(features.X, readings, gold_rows),
+        label_type(table, roles, model.codec_.state().get("classes")),
+    )
+
+
+def _write_outputs(folder: Path, table: Table, model: Model, run: Run) -> None:
     recipe = run.recipe
     write_table(folder / run.labels, [labelled(table, model.annotation_, recipe, recipe.roles)])
     model.save(folder / MODEL)
     recipe.attach(folder / MODEL)
     model.save_work(folder / WORK_MODEL)
     run.write(folder)
-    content = pa.table({name: table.column(name) for name in recipe.readings}) if recipe.readings else None
-    outgrow.report.write_report(model, folder / REPORT, data=content, rows=report_rows)
+
+
+def _content(table: Table, features: Features, used: dict[str, str]) -> pa.Table | None:
+    """The rows for the report: features as typed, but images by paths that open from anywhere."""
+    names = [name for name in used if name != EMBEDDINGS]
+    columns = {name: features.X[name] if used[name] == "image" else table.column(name) for name in names}
+    return pa.table(columns) if columns else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,7 @@ class Recipe:
     readings: dict[str, Reading]  # of the columns that the model uses
     embeddings: int = 0  # the width of --embeddings
     seen: str = ""  # the fingerprint of the training rows' features
+    seen_gold: Sequence[str] = ()  # a hash of each gold row's features
     label_type: str = ""  # the Arrow type to write labels as, if not the classes' own
 
     @classmethod

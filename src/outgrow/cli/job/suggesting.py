@@ -19,7 +19,7 @@ from outgrow.files.atomic import replacing
 from outgrow.files.folder import WORK, open_folder
 from outgrow.files.sheets import check_replaceable, write_sheet
 from outgrow.files.source import Hints
-from outgrow.files.tables import Table, is_text, read_table
+from outgrow.files.tables import Table, is_opaque, read_table
 from outgrow.student.model import Model
 
 _HARMLESS = ("an identifier", "a row number", "names of image files")  # reasons to be no feature that sway nobody
@@ -87,7 +87,7 @@ def _shown(table: Table, run: Run, model: Model) -> list[str]:
     readable = {
         name: column
         for name, column in zip(table.names, table.cells.columns, strict=True)
-        if name not in hidden and not is_output(name) and (is_text(column) or not _is_bulk(column.type))
+        if name not in hidden and not is_output(name) and not is_opaque(column.type)
     }
     if not readable:
         return []
@@ -103,7 +103,3 @@ def _shown(table: Table, run: Run, model: Model) -> list[str]:
     wanted = {name for name, kind in kinds.items() if name in used or kind in ("text", "image")} or set(kinds)
     wanted -= getattr(model.featurizer_, "left_out", {}).keys()
     return [name for name in readable if name in wanted or chosen.left_out.get(name, "").startswith(_HARMLESS)]
-
-
-def _is_bulk(dtype: pa.DataType) -> bool:
-    return pa.types.is_nested(dtype) or dtype in (pa.binary(), pa.large_binary())

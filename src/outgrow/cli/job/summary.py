@@ -17,7 +17,7 @@ def summarise(model: Model, left_out: Mapping[str, str], notes: Sequence[str]) -
     """A fitted model in figures. Classes appear by name, and rows by their position from 0."""
     assessment, featurizer = model.assessment_.to_dict(), model.featurizer_
     classes = model.codec_.state().get("classes")
-    random, picked = _known(model.gold_.random), _known(model.gold_.picked)
+    random, picked = known(model.gold_.random), known(model.gold_.picked)
     names = [{"class": name} for name in classes] if classes else [{}]
     summary = {
         "outgrow": outgrow.__version__,
@@ -48,10 +48,11 @@ def verdicts(found: Mapping[str, Any]) -> dict[str, Any]:
 
 def has_gold(codec: Any, column: Any) -> np.ndarray:
     """Which rows of a gold column hold a label, as the codec reads it."""
-    return np.zeros(0, bool) if column is None else _known(codec.gold(column))
+    return np.zeros(0, bool) if column is None else known(codec.gold(column))
 
 
-def _known(truth: np.ndarray) -> np.ndarray:
+def known(truth: np.ndarray) -> np.ndarray:
+    """The same, for a column that the codec has read."""
     return ~np.isnan(truth) if truth.dtype.kind == "f" else truth >= 0
 
 
