@@ -45,12 +45,12 @@ def test_the_intervals_are_drawn_to_scale(request, job):
 
 
 def test_the_confusion_points_from_the_teacher_to_the_truth(classes):
-    labels = " ".join(each.text for each in elements(draw_figures(classes.model)["confusion"], "text"))
+    labels = " ".join(each.text or "" for each in elements(draw_figures(classes.model)["confusion"], "text"))
     assert labels.count("Says") == labels.count("Says $x$ & {{ 7*7 }},") > 0
 
 
 def test_teachers_come_best_first_and_without_gold_only_agree(panel):
-    names = [each.text for each in elements(draw_figures(panel.model)["teachers"], "text") if "judge" in each.text]
+    names = [each.text for each in elements(draw_figures(panel.model)["teachers"], "text") if "judge" in str(each.text)]
     best = min(panel.model.assessment_.teachers, key=lambda each: each.error)
     assert len(names) == 13
     assert names[0].startswith(best.name)

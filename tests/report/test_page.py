@@ -65,7 +65,9 @@ def test_little_gold_claims_nothing(request, read, job, gold, outcome):
     text = read(page).text
     assert badges(page) == [outcome] * 2
     assert "outgrow suggest DIR --rows" in text
-    assert not re.search(r"\b(beats?|Use the new|nan|inf|None|against gold|distrusted|commonest)\b", text)
+    assert not re.search(
+        r"\b(beats?|Use the new|nan|inf|None|against gold|after gold|distrusted|commonest|within|Quote)\b", text
+    )
 
 
 def test_gold_that_is_not_random_is_named_and_scores_nothing(numbers, read):

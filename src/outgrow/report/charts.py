@@ -14,7 +14,7 @@ from outgrow.report.svg import join, line, marker, tag, text
 from outgrow.report.text import number
 
 # What fits across a phone: pixels, and characters of a row's label and its value together.
-_NARROWEST, _LINE = 300, 44
+_NARROWEST, _LINE = 300, 46
 _PLOT_HEIGHT, _GUTTER = 150, 13.0
 
 
@@ -89,14 +89,15 @@ def row_chart(
     y, parts = _legend(keys)
     for row in rows:
         weight = 600 if row.strong else 400
-        parts.append(text(row.value, "100%", y + 13, anchor="end", fill="ink" if row.strong else "muted"))
-        for words in _wrapped(row.label, max(_LINE - len(row.value), 16)):
+        for words in _wrapped(row.label, len(row.value) + 2):
             parts.append(text(words, 0, y + 13, fill="ink", font_size=13, font_weight=weight))
             y += 16
+        parts.append(text(row.value, "100%", y - 3, anchor="end", fill="ink" if row.strong else "muted"))
+        y += 3 * (len(row.marks) == 3)
         parts.append(_track(row, scale, y + 11, reference))
         y += 30
     labels = [scale.label(tick) for tick in scale.ticks]
-    crowded = max(map(len, labels)) * len(labels) > _LINE - 6
+    crowded = max(map(len, labels)) * len(labels) > _LINE - 8
     for index, (tick, words) in enumerate(zip(scale.ticks, labels, strict=True)):
         anchor = "start" if index == 0 else "end" if index == len(labels) - 1 else "middle"
         parts.append(line(scale.across(tick), y - 5, scale.across(tick), y, "muted"))
@@ -118,7 +119,7 @@ def bin_chart(
 ) -> tuple[int, Markup]:
     """The height and the marks of bars and curves, with a value or NaN for each named bin. A "dash" curve is level."""
     top, parts = _legend([key for key, _ in (*bars, *curves)])
-    bottom, width = max(top, 42) + 8 + _PLOT_HEIGHT, (100 - _GUTTER) / len(names)
+    bottom, width = max(top, 44) + 12 + _PLOT_HEIGHT, (100 - _GUTTER) / len(names)
     centres = [f"{_GUTTER + (index + 0.5) * width:.2f}%" for index in range(len(names))]
 
     def down(value: float) -> float:
@@ -156,7 +157,7 @@ def _track(row: Row, scale: Scale, y: float, reference: float | None) -> Markup:
     if reference is not None:
         parts.append(line(scale.across(reference), y - 8, scale.across(reference), y + 8, "ink", stroke_width=1.5))
     for place, (key, value) in reversed(list(enumerate(row.marks))):
-        shift = 5 * (place - 1) * (len(row.marks) == 3)  # or equal values would hide one another
+        shift = 6 * (place - 1) * (len(row.marks) == 3)  # or equal values would hide one another
         parts.append(scale.mark(key, value, scale.across(value), y + shift, ("left", "right")))
     return join(parts)
 
@@ -172,16 +173,9 @@ def _legend(keys: Sequence[Key]) -> tuple[int, list[Markup]]:
     return (y + 26 if keys else 0), parts
 
 
-def _wrapped(label: str, width: int) -> list[str]:
-    """Lines that break first where the label has a newline, if it needs more than one."""
-    if len(label) <= width:
+def _wrapped(label: str, room: int) -> list[str]:
+    """Lines, of which the last leaves `room` for the value. If one is too few, they break first at newlines."""
+    if len(label) + room <= _LINE:
         return [label.replace("\n", " ")]
-    parts = (part.replace("_", "_\t") for part in label.split("\n"))  # a name may break after an underscore
-    lines = (
-        each
-        for part in parts
-        for each in textwrap.wrap(
-            part, width, max_lines=3, placeholder="…", expand_tabs=False, replace_whitespace=False
-        )
-    )
-    return [each.replace("\t", "") for each in lines]
+    lines = [each for part in label.split("\n") for each in textwrap.wrap(part, _LINE - 4)] or [""]
+    return lines + [""] * (len(lines[-1]) + room > _LINE)

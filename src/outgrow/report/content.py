@@ -54,8 +54,8 @@ def read_content(data: Any, total: int, rows: Iterable[int], kinds: Mapping[str,
         for row, value in zip(wanted, values, strict=True):
             if value is not None:
                 picture = _thumbnail(value) if kinds.get(name) == "image" else ""
-                words = "" if isinstance(value, bytes) else f"{value:.10g}" if isinstance(value, float) else value
-                content[row].append(Cell(heading, clip(words, _LONGEST if place else _LONGEST_FIRST), picture))
+                words = clip(_spelled(value), _LONGEST if place else _LONGEST_FIRST)
+                content[row].append(Cell(heading, words, picture))
     return content
 
 
@@ -65,6 +65,12 @@ def _plain(column: pa.Array) -> list[Any]:
     elif pa.types.is_temporal(column.type):
         column = pc.replace_substring_regex(column.cast(pa.string()), r"( 00:00:00)?\.0+$| 00:00:00$", "")
     return column.to_pylist()
+
+
+def _spelled(value: object) -> object:
+    if isinstance(value, float):
+        return f"{value:.6g}" if abs(value) < 1e4 else f"{value:.15g}"
+    return "" if isinstance(value, bytes) else value
 
 
 def _thumbnail(source: str | bytes) -> str:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from outgrow.evidence.verdict import FEWEST_GOLD
 from outgrow.report.charts import Key, Row, Scale, bin_chart, row_chart
 from outgrow.report.facts import Facts, slice_name
 from outgrow.report.svg import Figure
@@ -39,13 +41,14 @@ def _verdicts(facts: Facts) -> Figure | None:
         if verdict.gain is None or verdict.low is None or verdict.high is None:
             return None
         key = Key(subject, verdict.outcome if verdict.outcome in ("better", "worse") else "muted")
-        value, span = f"{signed(verdict.gain)}  ({signed(verdict.low)} to {signed(verdict.high)})", None
-        if verdict.unchanged:
+        value, span = (
+            f"{signed(verdict.gain)}  ({signed(verdict.low)} to {signed(verdict.high)})",
+            (verdict.low, verdict.high),
+        )
+        if verdict.unchanged and subject == "labels":
             value = "same as the teacher"
-        else:
-            span = verdict.low, verdict.high
         rows.append(Row(subject.capitalize(), value, [(key, verdict.gain)], span, strong=True))
-        reach += span or ()
+        reach += span
     width = max(reach) - min(reach) or facts.verdict.teacher_error or 1.0
     reach += [-width / 8, width / 8]
     for name, gain in facts.verdict.alternatives.items() if facts.ample else ():
@@ -64,6 +67,8 @@ def _verdicts(facts: Facts) -> Figure | None:
 
 def _corpus(facts: Facts) -> Figure:
     estimates, rows, reach = facts.assessment.corpus, [], [0.0] * facts.rates
+    if not facts.ample:
+        estimates = tuple(replace(each, value=None, low=None, high=None) for each in estimates)
     keys = [Key("estimate", "labels"), Key("counted from the teacher", "teacher", "diamond")]
     # Of many classes, those with the largest estimates would be the ones that chance flattered most.
     sure = [max(each.counted, each.low or 0.0) for each in estimates]
@@ -72,7 +77,13 @@ def _corpus(facts: Facts) -> Figure:
         each, name = estimates[code], "Mean" if facts.classes is None else facts.name(code)
         reach.append(each.counted)
         if each.value is None or each.low is None or each.high is None:
-            rows.append(Row(name, facts.error(each.counted), [(keys[1], each.counted)]))
+            rows.append(
+                Row(
+                    name,
+                    percent(each.counted) if facts.rates else number(each.counted, each.counted / 1000),
+                    [(keys[1], each.counted)],
+                )
+            )
             continue
         value = f"{percent(each.value)}  ({points(each.low)} to {points(each.high)})"
         if facts.classes is None:
@@ -84,8 +95,9 @@ def _corpus(facts: Facts) -> Figure:
     caption = (
         f"The random gold corrects the count over all rows. Each bar is a {facts.confidence} interval. Quote these "
         "figures, since a count of any model's labels repeats its bias."
-        if facts.verified
-        else "Unverified: this is only what the teacher's answers add up to, and it has whatever bias they have."
+        if facts.ample
+        else "This is only what the teacher's answers add up to, with whatever bias they have. "
+        f"Correcting it takes at least {FEWEST_GOLD} random gold rows."
     )
     first = estimates[0]
     if (
@@ -96,7 +108,7 @@ def _corpus(facts: Facts) -> Figure:
     ):
         caption += " The teacher's own figure lies outside the interval."
     title = "The mean of all rows" if facts.classes is None else "Each class's share of all rows"
-    chart = row_chart(rows, Scale.over(reach, "%" * facts.rates), keys=keys[not facts.verified :])
+    chart = row_chart(rows, Scale.over(reach, "%" * facts.rates), keys=keys[not facts.ample :])
     return Figure(title, caption + _shown(rows, len(estimates), "commonest", "classes"), *chart)
 
 
@@ -119,8 +131,8 @@ def _kept(facts: Facts) -> Figure | None:
         return None
     solid = spectrum.signal >= _FAINT * spectrum.signal.max()
     curves = [(Key("before gold", "muted", "ring"), np.where(solid, spectrum.weak_kept, np.nan).tolist())]
-    caption = "How much of that signal the fit keeps. With no random gold, only the teacher's own consistency decides."
-    if facts.verified:
+    caption = "How much of that signal the fit keeps. Without gold, only the teacher's own consistency decides."
+    if facts.ample:
         curves.append((Key("after gold", "labels"), np.where(solid, spectrum.kept, np.nan).tolist()))
         caption = (
             "How much of that signal the fit keeps. Where the dots fall below the rings it was turned down; "

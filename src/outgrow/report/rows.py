@@ -76,11 +76,11 @@ def find_changes(model: Model, facts: Facts) -> Changes | None:
         return Change(row, number(said[at], weight[at]), number(labels[at], weight[at]), margin)
 
     within = f"In a random sample of {len(rows):,} rows, the" if len(rows) < facts.rows else "The"
-    sentence = f"{within} labels differ from the answers of {facts.teacher} on {count(len(changed), 'row')}"
-    sentence += f" ({percent(len(changed) / len(rows))})" * bool(len(changed))
+    amount = f"{count(len(changed), 'row')} ({percent(len(changed) / len(rows))})" if len(changed) else "no row"
+    sentence = f"{within} labels differ from the answers of {facts.teacher} on {amount}"
     sentence += f", typically by {number(np.median(weight[changed]))}." if classes is None and len(changed) else "."
     if by_gold := int(facts.gold[rows[changed]].sum()):
-        sentence += f" Of those, {by_gold:,} took their gold."
+        sentence += f" Gold accounts for {by_gold:,}."
     if len(changed) > by_gold:
         sentence += " A changed label is not always a corrected one."
     if filled := int((~teacher.answered).sum()):

@@ -6,6 +6,7 @@ keeps its size, which scaling a fixed drawing would not do on a phone.
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,7 +30,8 @@ PALETTE = {
 """Each role's colour on a light and on a dark page. Marks differ in shape too, so no colour has to be told apart."""
 
 FONT = "Inter, system-ui, -apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
-_WIDTH, _MARGIN, _TITLE = 640, 20, 50
+# A figure on its own: pixels, and the characters in a line of its caption.
+_WIDTH, _MARGIN, _TITLE, _LEADING, _CAPTION = 640, 20, 50, 17, 96
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,15 @@ class Figure:
 
     @property
     def svg(self) -> str:
-        """A whole SVG document, on a light background."""
-        size = {"width": _WIDTH, "height": self.height + _TITLE + _MARGIN}
+        """A whole SVG document, on a light background. The caption goes with it, since it holds the caveats."""
+        lines, top = textwrap.wrap(self.caption, _CAPTION), _TITLE + self.height + _MARGIN
+        size = {"width": _WIDTH, "height": top + _LEADING * len(lines) + _MARGIN // 2}
         parts = [
             tag("title", self.title),
-            tag("desc", self.caption),
             tag("rect", **size, fill="surface"),
             text(self.title, _MARGIN, 32, fill="ink", font_size=16, font_weight=600),
             self._drawing(x=_MARGIN, y=_TITLE, width=_WIDTH - 2 * _MARGIN),
+            *(text(words, _MARGIN, top + _LEADING * at, font_size=12) for at, words in enumerate(lines)),
         ]
         box = f"0 0 {size['width']} {size['height']}"
         return str(tag("svg", join(parts), xmlns="http://www.w3.org/2000/svg", viewBox=box, font_family=FONT, **size))

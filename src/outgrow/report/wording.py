@@ -42,7 +42,7 @@ def cards(facts: Facts) -> list[Card]:
             verdict.outcome,
             _claim(verdict, facts),
             _detail(verdict, facts),
-            tuple(note for note in _notes(verdict) if note not in shared),
+            tuple(note for note in _notes(verdict) if note not in shared and facts.ample),
         )
         for subject, verdict in facts.assessment.verdicts.items()
     ]
@@ -50,14 +50,18 @@ def cards(facts: Facts) -> list[Card]:
 
 def caveats(facts: Facts) -> list[str]:
     """What holds for both verdicts."""
+    if not facts.verified:
+        return []
     labels, student = map(_notes, facts.assessment.verdicts.values())
     found = [note for note in labels if note in student]
-    if facts.verified and (reason := facts.assessment.check_reason):
+    if reason := facts.assessment.check_reason:
         found.append(f"{reason[0].upper()}{reason[1:]}.")
-    if facts.verified and facts.rates:
+    if facts.rates:
         within = " of each class, averaged over the classes" * (facts.verdict.metric == "balanced_error")
         found.insert(1, f"A point is one mistake in a hundred rows{within}.")
     gain = facts.verdict.gain or 0.0
+    if any((each.gain or 0) > (each.teacher_error or 0) for each in facts.assessment.verdicts.values()):
+        found.append("A gain is estimated with the help of all the rows, so it can exceed the error seen on the gold.")
     if facts.ample and (ahead := [name for name, each in facts.verdict.alternatives.items() if each > max(gain, 0)]):
         found.append(f"A plainer method scored above the labels on this gold, perhaps by chance: {some(ahead)}.")
     return found
@@ -130,29 +134,29 @@ def _label_more(rows: int, reason: str) -> Step:
 
 
 def _notes(verdict: Verdict) -> tuple[str, ...]:
-    return replace(verdict, alternatives={}).notes  # the figure shows those
+    return replace(verdict, alternatives={}, more_labels=None).notes  # the figure and the steps give those
 
 
 def _claim(verdict: Verdict, facts: Facts) -> str:
     if verdict.outcome == "unverified":
         return f"May be better or worse than {facts.teacher}"
-    if verdict.unchanged:
+    if verdict.unchanged and verdict.subject == "labels":
         return f"The same as the answers of {facts.teacher}"
     if verdict.gain is None or verdict.outcome == "inconclusive":
         return f"Not shown to be better or worse than {facts.teacher}"
     size, better = facts.amount(float(f"{abs(verdict.gain):.2g}")).removesuffix(".0"), verdict.outcome == "better"
     if verdict.metric == "error":
         return f"About {size} {'fewer' if better else 'more'} mistakes in 100 rows than {facts.teacher}"
-    side, theirs = "below" if better else "above", facts.error(verdict.teacher_error or 0.0)
-    return f"{facts.metric.capitalize()} about {size}{' points' * facts.rates} {side} the {theirs} of {facts.teacher}"
+    size += " points" * facts.rates
+    return f"{facts.metric.capitalize()} about {size} {'below' if better else 'above'} that of {facts.teacher}"
 
 
 def _detail(verdict: Verdict, facts: Facts) -> str:
     if verdict.low is None or verdict.high is None:
         return f"There is no verdict, because {verdict.reason}."
     gold = count(verdict.gold_rows, "gold row")
-    if verdict.unchanged:
-        return f"The {gold} showed no safe gain, so the answers were left as they are, but for rows with gold."
+    if verdict.unchanged and verdict.subject == "labels":
+        return f"The {gold} showed no safe gain, so only the rows with gold were corrected."
     unit, sure = " points" * facts.rates, f"With {facts.confidence} confidence"
     low, high = (facts.amount(abs(end)) for end in (verdict.low, verdict.high))
     if verdict.outcome == "better":
