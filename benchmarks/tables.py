@@ -35,17 +35,17 @@ def write_cases(folder: Path, table: pa.Table) -> None:
 
 
 def main(rows: int) -> None:
-    print(f"{rows:,} rows x 10 columns, seconds\n{'file':20}{'read':>8}{'type':>8}{'write':>8}")
+    print(f"{rows:,} rows x 10 columns, processor seconds\n{'file':20}{'read':>8}{'type':>8}{'write':>8}")
     with tempfile.TemporaryDirectory() as name:
         write_cases(Path(name), make(rows))
         for path in sorted(Path(name).iterdir()):
-            times = [time.perf_counter()]
+            times = [time.process_time()]
             table = read_table(path, Hints(("teacher",)))
-            times.append(time.perf_counter())
+            times.append(time.process_time())
             columns, _ = read_columns(table, table.names)
-            times.append(time.perf_counter())
+            times.append(time.process_time())
             write_table(Path(name, "labels.parquet" if path.suffix == ".parquet" else "labels.csv"), [table.cells])
-            times.append(time.perf_counter())
+            times.append(time.process_time())
             assert len(columns) == rows and columns["x0"].type == pa.float64()
             print(f"{path.name:20}" + "".join(f"{seconds:8.2f}" for seconds in np.diff(times)))
 

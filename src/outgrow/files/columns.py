@@ -102,6 +102,8 @@ class ColumnReader:
             values = column.cast(pa.float64(), safe=False).to_numpy()
         else:
             cells = _trimmed(column, _BLANKS)
+            if not parse_numbers(_sample(cells)).valid.all():
+                return None
             numbers = parse_numbers(cells)
             if numbers.unit == "%" or (_present(cells) & ~numbers.valid).any():
                 return None

@@ -82,7 +82,7 @@ def read_gold(table: Table, roles: Roles, labels: SheetLabels, task: str) -> tup
                 raise _conflict(entry, given[0], table.place(row))
             overruled += 1
     note = f"The data's gold differs from an earlier sheet in {overruled:,} of its rows, and was used there."
-    return gold, picked, [note] if overruled else []
+    return _packed(gold), _packed(picked), [note] if overruled else []
 
 
 def _objects(column: Any, rows: int) -> np.ndarray:
@@ -92,6 +92,11 @@ def _objects(column: Any, rows: int) -> np.ndarray:
     elif column is not None:
         cells[:] = column.to_pylist()
     return cells
+
+
+def _packed(cells: np.ndarray) -> Any:
+    """Cells of one type as an Arrow array, which is read many times faster."""
+    return pa.array(cells) if len(set(map(type, cells)) - {type(None)}) == 1 else cells
 
 
 def _own_values(table: Table, roles: Roles) -> dict[str, Any]:
