@@ -1,113 +1,78 @@
-"""The gold stage's last steps for classes: weigh the row's teacher against the student, then retrain on the result.
-
-Classes tend to form clusters that a hundred gold rows only hint at. So the student is retrained on its own labels,
-sharpened, and held to the estimated class shares so that no class swallows its neighbours.
-"""
+"""The gold stage's last step for classes: weigh the row's teacher against the student, in log odds."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from outgrow.student.gold import Correction, GoldStage
+from outgrow.student.retrain import Start
 from outgrow.student.rule import ClassRule, Terms, softmax
-from outgrow.student.weak import Smoother
 
-ROUNDS, SHARPEN, RETRAINED = 4, 1.3, 0.7
-"""Rounds of retraining, how much harder than calibrated its targets are, and its share of the final score. More of
-each gains where classes are clusters, and entrenches mistakes where they are not."""
 CAUTION = 18.0
-"""With g gold rows the teacher's class has a head start of (CAUTION / g)^2 in log odds, and below CAUTION rows it stays."""
+"""With g gold rows the teacher's class gets a head start of (CAUTION / g)^2 in log odds; with fewer, it stays.
+More protects a good teacher from a little unlucky gold, and wastes a little good gold."""
 RARE, PROOF = 0.3, 5
 """A class under RARE times an even share keeps the teacher's label until gold has shown it wrong PROOF times."""
-FREE_OWN, FREE_SHARP, FREE_SHIFT, FREE_SIZE = 0.3, 1.0, 0.5, 0.6
-TWICE = False
-_FITTING_CELLS = 400_000
+FREE_SHARPNESS, FREE_OWN, FREE_TILT = 0.4, 0.25, 1.0
+"""With no gold: the scale of the scores, the row's own teacher beside them, and how far doubtful rows lean to rarer
+classes. More lean mends a teacher that overuses one class, and costs where classes really are uneven."""
+FITTING_CELLS = 400_000
+"""Rows times classes from which a few numbers are fitted. More would change none of them."""
 
 
-def class_rule(stage: GoldStage, fit: Correction, terms: Terms) -> tuple[ClassRule, np.ndarray]:
-    """The rule, and the class shares, from the fit's `terms` on all rows."""
+def class_rule(stage: GoldStage, fit: Correction, terms: Terms, gold: np.ndarray) -> tuple[ClassRule, Start]:
+    """The rule, and where retraining starts, from the fit's `terms` on all rows. `gold` is all that the fit may see."""
     classes, weights = terms.score.shape[1], stage.weak.weights
-    answered = ~np.isnan(terms.answer[:, 0])
-    said = np.where(answered, terms.answer.argmax(axis=1), classes)
-    teacher_shares = np.bincount(said, weights, classes + 1)[:-1] / (weights @ answered)
-    usual = 2 + 2 * np.log(classes)
-    if not len(fit.rows):
-        sharpness = FREE_SHARP * usual / max(float(np.sqrt(terms.score.var(axis=0).sum())), 0.1)
+    usual = 2 + 2 * np.log(classes)  # the sharpness that scores near one-hot vectors tend to need
+    if len(fit.rows):
+        sharpness, own_weight = _weigh(stage, fit, terms, usual)
+        shares, rare = _shares(stage, fit, terms)
+        tilt = np.maximum(RARE / (classes * shares), 1)  # least squares would let common classes mask the rare
+        head_start, kept = (CAUTION / len(fit.rows)) ** 2, rare | (len(fit.rows) < CAUTION)
+    else:
+        spread = np.sqrt(np.average(np.sum((terms.score - stage.weak.spectra.mean) ** 2, axis=1), weights=weights))
+        sharpness = FREE_SHARPNESS * usual / max(float(spread), 0.1)
         shares = stage.weak.spectra.mean + 1e-3 / classes
-        return ClassRule(
-            sharpness, FREE_OWN * sharpness, np.zeros(classes), 0.0, np.ones(classes, bool)
-        ), shares / shares.sum()
+        own_weight, tilt, head_start, kept = FREE_OWN * sharpness, shares**-FREE_TILT, 0.0, np.ones(classes, bool)
+    evidence = np.float32(own_weight) * terms.own.T
+    if stage.panel.several:
+        evidence += np.float32(sharpness) * terms.votes.T
+    codes = stage.truth[gold].argmax(axis=1)
+    start = Start(terms.score.T, sharpness, evidence, shares / shares.sum(), tilt, stage.known[gold], codes)
+    return ClassRule(float(sharpness), float(own_weight), np.zeros(classes), head_start, kept), start
 
-    rows, truth = stage.known[fit.rows], stage.truth[fit.rows]
-    few = slice(0, None, -(-truth.size // _FITTING_CELLS))
-    own, held_out, counts = terms.own[rows][few], fit.held_out[few], stage.weights[fit.rows][few]
-    truth_few = truth[few] * (counts / counts.mean())[:, None]
-    start = usual * best_scale(usual * held_out, truth_few)
+
+def _weigh(stage: GoldStage, fit: Correction, terms: Terms, usual: float) -> tuple[float, float]:
+    """The weights of the score and of the row's own teacher, by logistic regression on the held-out gold."""
+    few = slice(0, None, -(-fit.held_out.size // FITTING_CELLS))
+    rows, held_out = fit.rows[few], fit.held_out[few]
+    own = terms.own[stage.known[rows]]
+    truth = stage.truth[rows] * (stage.weights[rows] / stage.weights[rows].mean())[:, None]
+    first = usual * best_scale(usual * held_out, truth)
     # A linear fit overrates the row's teacher where the student is sure, so the first guess takes a fifth off.
     features = np.stack([held_out - 0.2 * fit.own * own, own], axis=-1)
-    sharpness, extra = _logistic(features, truth_few, np.array([start, 0]), start * np.array([0.5, 0.3]))
-    sharpness = max(sharpness, 0.1 * start)
-
-    wrong = np.bincount(said[rows][said[rows] != truth.argmax(axis=1)], minlength=classes + 1)[:-1]
-    rare = (teacher_shares < RARE / classes) & (wrong < PROOF)
-    shares = np.maximum(weights @ (terms.score + fit.own * terms.own + terms.votes) / weights.sum(), 0.1 / classes)
-    shares = np.where(
-        rare & (teacher_shares > 0), np.maximum(teacher_shares, np.minimum(shares, truth.mean(axis=0))), shares
-    )
-    kept = rare | (len(rows) < CAUTION)
-    own_weight = extra + 0.8 * fit.own * sharpness
-    return ClassRule(sharpness, own_weight, np.zeros(classes), (CAUTION / len(rows)) ** 2, kept), shares / shares.sum()
+    sharpness, extra = _logistic(features, truth, np.array([first, 0]), first * np.array([0.5, 0.3]))
+    sharpness = max(sharpness, 0.1 * first)
+    return sharpness, extra + 0.8 * fit.own * sharpness
 
 
-def retrain(
-    smoother: Smoother,
-    scores: np.ndarray,
-    evidence: np.ndarray,
-    rules: list[ClassRule],
-    shares: np.ndarray,
-    gold: list[tuple[np.ndarray, np.ndarray]],
-    free: bool,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Retrain several fits at once. Returns their scores, and the retrained part's coordinates in the smoother.
-
-    `scores` and the teachers' `evidence`, in log odds, have shape (fits, classes, rows). `gold` lists each fit's rows
-    and their true classes.
-    """
-    sharpness = np.array([rule.sharpness for rule in rules], np.float32)[:, None, None]
-    weights, current = smoother.weights / smoother.weights.sum(), scores
-    for _ in range(ROUNDS):
-        targets = sharpness * current
-        targets += evidence
-        targets -= targets.max(axis=1, keepdims=True)
-        targets *= SHARPEN
-        np.exp(np.maximum(targets, -40, out=targets), out=targets)
-        targets *= _balance(targets, shares.astype(np.float32), weights)[:, :, None]
-        if free:
-            targets *= (shares**-FREE_SHIFT).astype(np.float32)[:, :, None]
-        targets /= targets.sum(axis=1, keepdims=True)
-        for one, (rows, classes) in zip(targets, gold, strict=True):
-            one[:, rows] = 0
-            one[classes, rows] = 1
-        if TWICE:
-            targets -= scores
-        smoothed, coordinates = smoother(targets.reshape(-1, targets.shape[2]))
-        current = RETRAINED * smoothed.reshape(scores.shape) + (1 if TWICE else 1 - RETRAINED) * scores
-    return current, RETRAINED * coordinates.reshape(*scores.shape[:2], -1)
+def _shares(stage: GoldStage, fit: Correction, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
+    """Each class's estimated share of the rows, and which classes are too rare for this gold to have checked."""
+    classes, weights = terms.score.shape[1], stage.weak.weights / stage.weak.weights.sum()
+    said = np.where(np.isnan(terms.answer[:, 0]), classes, terms.answer.argmax(axis=1))
+    teacher = np.bincount(said, weights, classes + 1)[:-1]
+    teacher /= teacher.sum()
+    truth, checked = stage.truth[fit.rows], said[stage.known[fit.rows]]
+    wrong = np.bincount(checked[checked != truth.argmax(axis=1)], minlength=classes + 1)[:-1]
+    rare = (teacher < RARE / classes) & (wrong < PROOF)
+    shares = weights @ terms.score + fit.own * (weights @ terms.own)
+    shares = np.maximum(shares, 0.1 / classes)
+    return np.where(rare, np.maximum(teacher + 1e-3 / classes, np.minimum(shares, truth.mean(axis=0))), shares), rare
 
 
 def best_scale(logits: np.ndarray, truth: np.ndarray) -> float:
     """The factor on `logits` under which the `truth` (rows, classes) is likeliest, with a prior near 1."""
     return float(max(_logistic(logits[:, :, None], truth, np.ones(1), np.ones(1))[0], 0.05))
-
-
-def _balance(odds: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Factors (fits, classes) on the `odds` that give each class its share of the rows, by Sinkhorn's iteration."""
-    factors = np.ones_like(shares)
-    for _ in range(10):
-        mass = (odds @ (weights / (factors[:, None, :] @ odds)).mT)[:, :, 0]
-        factors = shares / (mass + 1e-9)
-        factors = np.maximum(factors / factors.max(axis=1, keepdims=True), 1e-12)
-    return factors
 
 
 def _logistic(features: np.ndarray, truth: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from outgrow.student import classes
+from outgrow.student.classes import class_rule
+from outgrow.student.retrain import retrain, retrained_share
 from outgrow.student.gold import Correction, GoldStage
 from outgrow.student.numbers import number_rule
-from outgrow.student.rule import ClassRule, Rule, Terms
+from outgrow.student.rule import Rule, Terms
 
 BATCH_OUTPUTS = 160
 """Fits are finished together up to this many outputs in all: wider products are faster, and hold more memory."""
@@ -45,11 +46,12 @@ def finish(
 ) -> Iterator[Finished]:
     """One finished fit for each pair of random and picked gold positions. `balanced` weighs all classes alike."""
     size = max(1, BATCH_OUTPUTS // stage.panel.outputs)
+    share = 0.0 if stage.panel.classes is None else retrained_share(stage.weak.blend)
     for start in range(0, len(jobs), size):
-        yield from _batch(stage, jobs[start : start + size], balanced)
+        yield from _batch(stage, jobs[start : start + size], share, balanced)
 
 
-def _batch(stage: GoldStage, jobs: list[tuple[np.ndarray, np.ndarray]], balanced: bool) -> list[Finished]:
+def _batch(stage: GoldStage, jobs: list[tuple[np.ndarray, np.ndarray]], share: float, balanced: bool) -> list[Finished]:
     panel = stage.panel
     fits = [stage.fit(random, picked) for random, picked in jobs]
     scores = stage.scores(fits)
@@ -71,26 +73,10 @@ def _batch(stage: GoldStage, jobs: list[tuple[np.ndarray, np.ndarray]], balanced
             for fit, each, smooth in zip(fits, terms, smoothed_votes, strict=True)
         ]
 
-    rules, shares = zip(
-        *(classes.class_rule(stage, fit, each) for fit, each in zip(fits, terms, strict=True)), strict=True
-    )
-    own = np.ascontiguousarray(stage.own.T)
-    evidence = np.stack([np.float32(rule.own_weight) * own for rule in rules])
-    if panel.several:
-        evidence += np.array([rule.sharpness for rule in rules], np.float32)[:, None, None] * votes
-    gold = [(stage.known[np.r_[job]], stage.truth[np.r_[job]].argmax(axis=1)) for job in jobs]
-    scores, retrained = classes.retrain(
-        stage.weak.smoother, scores, evidence, list(rules), np.array(shares), gold, not len(fits[0].rows)
-    )
+    pairs = [class_rule(stage, fit, each, np.r_[job]) for fit, each, job in zip(fits, terms, jobs, strict=True)]
+    scores, retrained = retrain(stage.weak.smoother, [start for _, start in pairs], share)
+    rules = [replace(rule, offsets=-np.log(start.shares)) if balanced else rule for rule, start in pairs]
     return [
-        Finished(
-            fit, _offset(rule, share) if balanced else rule, replace(each, score=score.T), 1 - classes.RETRAINED, *rest
-        )
-        for fit, rule, share, each, score, *rest in zip(
-            fits, rules, shares, terms, scores, retrained, smoothed_votes, strict=True
-        )
+        Finished(fit, rule, replace(each, score=score.T), 1 - share, *rest)
+        for fit, rule, each, score, *rest in zip(fits, rules, terms, scores, retrained, smoothed_votes, strict=True)
     ]
-
-
-def _offset(rule: ClassRule, shares: np.ndarray) -> ClassRule:
-    return replace(rule, offsets=rule.offsets - np.log(shares))

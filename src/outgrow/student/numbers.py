@@ -8,8 +8,8 @@ from scipy.special import ndtr
 from outgrow.student.gold import Correction, GoldStage
 from outgrow.student.rule import NumberRule, Terms
 
-CAUTION = 18.0
-"""Labels move half way when their gain on g held-out rows is (CAUTION / g)^2 - 1 standard errors. More protects a
+DOUBT, CAUTION = 0.25, 15.0
+"""Labels move half way when their gain on g held-out rows is DOUBT + (CAUTION / g)^2 standard errors. More protects a
 good teacher from a little unlucky gold, and wastes a little good gold."""
 EDGE = 0.25
 """Gold whose outer tenth lies within this many deviations is taken to have met the edge of its range."""
@@ -23,11 +23,11 @@ def number_rule(stage: GoldStage, fit: Correction, terms: Terms) -> NumberRule:
     truth, teacher = stage.truth[fit.rows, 0], terms.answer[stage.known[fit.rows], 0]
     answered = ~np.isnan(teacher)
     errors = (teacher - truth)[answered]
-    # Absolute errors, so that one wild gold value cannot decide.
-    gains = np.abs(errors) - np.abs(fit.held_out[:, 0] - truth)[answered]
-    change = 0.0
-    if len(gains) > 3 and gains.std() > 0:
-        change = float(ndtr(2 * (gains.mean() / gains.std() * len(gains) ** 0.5 + 1 - (CAUTION / len(gains)) ** 2)))
+    ours, change = (fit.held_out[:, 0] - truth)[answered], 0.0
+    # Squared errors show a gain on a few bad rows, and absolute errors one that a wild gold value would drown.
+    for gains in (errors**2 - ours**2, np.abs(errors) - np.abs(ours)) if len(errors) > 3 else ():
+        score = gains.mean() / (gains.std() + 1e-300) * len(gains) ** 0.5
+        change = max(change, float(ndtr(2 * (score - DOUBT - (CAUTION / len(gains)) ** 2))))
     slack = 4 * float(np.sqrt(np.mean(errors**2))) if len(errors) else 0.0
     return NumberRule(fit.own, change, _floor(truth, answers), -_floor(-truth, -answers), slack)
 

@@ -9,15 +9,13 @@ import numpy as np
 from outgrow import evidence
 from outgrow.evidence import Assessment, GoldCheck, Margin, Output, Sample
 from outgrow.spectral.backend import Backend
-from outgrow.student.classes import best_scale
+from outgrow.student.classes import FITTING_CELLS, best_scale
 from outgrow.student.crossfit import Finished, finish, make_folds
 from outgrow.student.gold import GoldStage
 from outgrow.student.panel import rows_of
 from outgrow.student.predictor import Annotation, Predictor
 from outgrow.student.rule import ClassRule, Rule, Terms
 from outgrow.student.work import Work
-
-_CALIBRATION_CELLS = 400_000
 
 
 @dataclass(frozen=True)
@@ -134,7 +132,7 @@ def _calibrated(final: Finished, stage: GoldStage, held_out: dict[str, np.ndarra
 
 
 def _scale(probabilities: np.ndarray, truth: np.ndarray) -> float:
-    few = slice(0, None, -(-probabilities.size // _CALIBRATION_CELLS))
+    few = slice(0, None, -(-probabilities.size // FITTING_CELLS))
     logits = np.log(probabilities[:, few] + 1e-300)
     return best_scale(np.concatenate(logits), np.tile(truth[few], (len(logits), 1)))
 

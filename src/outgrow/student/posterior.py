@@ -3,7 +3,9 @@
     targets = bands @ weights + design @ coefficients + noise
 
 `weights` (p,) are shared by all outputs. `coefficients` (columns, outputs) are independent, with one prior variance
-for each span of columns. So each output's covariance is A = sum_j variance_j K_j + noise, where K_j = design_j design_j'.
+for each span of columns. So each output's covariance is
+
+    A = sum_j variance_j design_j design_j' + noise.
 """
 
 from __future__ import annotations
@@ -14,12 +16,19 @@ from functools import cached_property
 
 import numpy as np
 
+from outgrow.spectral.backend import solve_lower
+
 DUAL_ROWS = 1200
 """Up to this many rows the solution is exact. With more, it keeps this many columns, and time is linear in rows."""
+TUNING_ROWS = 320
+"""Variances are learned on at most this many rows. More sharpen them a little, at a cubic cost."""
+TAILS = 6.0
+"""Degrees of freedom of heavy-tailed noise. Fewer resist wild gold, and bias the fit when errors are skewed."""
 ROUNDS = 4
 """Updates of the variances. More would follow the gold more closely, which at 100 rows gains nothing."""
 SPAN_FIRMNESS, BAND_FIRMNESS = 1.5, 0.5
 """How many degrees of freedom the first guess of a variance is worth, against the gold's."""
+_JOINT_CELLS = 2e7
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,28 @@ class Regression:
     design: np.ndarray
     spans: tuple[slice, ...]
     free: int
+
+    def fit(
+        self, rows: np.ndarray, bands: np.ndarray, targets: np.ndarray, first: Prior, *, heavy_tails: bool
+    ) -> tuple[Posterior, Prior]:
+        """Learn the variances, then solve. With `heavy_tails` do both again, with more noise on the rows that were
+        hard to predict: one step towards Student's t noise."""
+        few = np.linspace(0, len(rows) - 1, min(len(rows), TUNING_ROWS)).astype(int)
+        noise = first.noise
+        for _ in range(1 + heavy_tails):
+            tuned = self.learn(rows[few], bands[few], targets[few], replace(first, noise=noise[few]))
+            prior = replace(tuned, noise=noise * tuned.noise[0] / noise[0])
+            if bands.size <= _JOINT_CELLS:
+                posterior = self.solve(rows, bands, targets, prior)
+            else:  # with this many outputs, a few rows settle the weights that they share
+                weights = self.solve(rows[few], bands[few], targets[few], tuned).weights
+                left = targets - bands @ weights.astype(bands.dtype)
+                posterior = replace(
+                    self.solve(rows, bands[:, :, :0], left, replace(prior, bands=np.zeros(0))), weights=weights
+                )
+            squares = np.sum(posterior.held_out**2, axis=1) + 1e-300
+            noise = first.noise * (TAILS + squares / squares.mean()) / (TAILS + 1)
+        return posterior, prior
 
     def learn(self, rows: np.ndarray, bands: np.ndarray, targets: np.ndarray, first: Prior) -> Prior:
         """MacKay's updates, variance *= fit / degrees of freedom, each drawn towards the `first` guess."""
@@ -84,7 +115,7 @@ class Regression:
                 design[:, variances > 0] * np.sqrt(variances[variances > 0]), prior.noise
             )
         weights, alpha, spread, _ = _solve(apply, bands, targets, prior.bands)
-        coefficients = variances[:, None] * (alpha.T.astype(design.dtype) @ design).T
+        coefficients = variances[:, None] * (alpha.T @ design).T
         return Posterior(weights, coefficients, alpha / (diagonal[:, None] - np.sum(spread**2, axis=2)))
 
     def _kernels(self, rows: np.ndarray) -> np.ndarray:
@@ -122,12 +153,10 @@ def _solve(
 
 def _low_rank_inverse(root: np.ndarray, noise: np.ndarray) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray]:
     """Multiplication by (root root' + diag(noise))^-1, and its diagonal, by Woodbury's identity."""
-    from scipy.linalg import solve_triangular
-
     deviation = np.sqrt(noise)[:, None]
     root = root / deviation
     lower = np.linalg.cholesky(root.T @ root + np.eye(root.shape[1]))
-    basis = solve_triangular(lower, root.T, lower=True, check_finite=False).T / deviation
+    basis = solve_lower(lower, root.T).T / deviation
     return lambda x: x / noise[:, None] - basis @ (basis.T @ x), 1 / noise - np.vecdot(basis, basis)
 
 

@@ -10,7 +10,8 @@ from outgrow.spectral.backend import Array, Backend, to_host
 from outgrow.spectral.basis import Expansion
 from outgrow.spectral.chunks import slices
 from outgrow.student.crossfit import Finished
-from outgrow.student.gold import Curve, GoldStage
+from outgrow.student.curve import Curve
+from outgrow.student.gold import GoldStage
 from outgrow.student.panel import Panel, Teachers, rows_of
 from outgrow.student.rule import Rule, Terms
 from outgrow.student.space import Space

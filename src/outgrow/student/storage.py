@@ -15,8 +15,8 @@ from outgrow.features.numbers import NumberCodec
 from outgrow.files.atomic import PathLike
 from outgrow.files.container import read_container, write_container
 from outgrow.spectral.basis import Expansion
-from outgrow.spectral.kernels import RBF, Diffusion, Laplace, Linear, Polynomial
-from outgrow.student.gold import Curve
+from outgrow.spectral.kernels import RBF, Linear, Polynomial
+from outgrow.student.curve import Curve
 from outgrow.student.outcome import Gold
 from outgrow.student.panel import Panel
 from outgrow.student.predictor import Predictor, View
@@ -30,7 +30,7 @@ _KINDS: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         *(Predictor, Space, Panel, View, Expansion, Curve, ClassRule, NumberRule),
-        *(Linear, Polynomial, RBF, Laplace, Diffusion),
+        *(Linear, Polynomial, RBF),
         *(Work, Spectra, Member, Gold),
     )
 }

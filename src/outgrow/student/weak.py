@@ -10,16 +10,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
 
 from outgrow.spectral.backend import Array, Backend, to_host
 from outgrow.spectral.basis import Basis, Expansion, make_basis
-from outgrow.spectral.chunks import slices
 from outgrow.spectral.holdout import GroupHoldout, by_size, path
 from outgrow.spectral.kernels import RBF, Kernel, Linear
 from outgrow.spectral.landmarks import choose_landmarks, median_squared_distance
 from outgrow.spectral.modes import decompose
 from outgrow.spectral.moments import Moments, sum_moments
+from outgrow.student.smoother import Smoother
 
 LANDMARKS = 1024
 """More fit finer detail on large data; time grows with their square and cube."""
@@ -27,9 +26,6 @@ LEVELS = 10.0 ** -np.arange(-0.5, 7.1, 0.5)
 """Ridge levels for a kernel of trace 1, from the smoothest on."""
 BANDS, BAND_STEP = 3, 2
 """Bands for each kernel, and the levels that each spans. More let gold cut finer, and give it more to estimate."""
-SMOOTHING = 0.7
-"""The ridge, in rows, with which the student retrains on its own labels. Less follows them more closely."""
-SMOOTHER_MODES = 1024
 _SKETCH = 16
 
 
@@ -178,19 +174,8 @@ class WeakStage:
 
     @cached_property
     def smoother(self) -> Smoother:
-        """Ridge regression on the strongest columns of the design, for targets other than the teacher."""
-        members = self.spectra.members
-        variance = np.concatenate([member.values * (member.name in SM) for member in members])
-        chosen = np.sort(np.argsort(-variance, kind="stable")[: min(SMOOTHER_MODES, np.count_nonzero(variance))])
-        weights = self.weights / self.weights.mean()
-        columns = np.c_[np.take(self.design, chosen, axis=1), np.ones(len(weights), np.float32)]
-        gram = np.diag(np.r_[np.full(len(chosen), SMOOTHING), 0.0])
-        for part in slices(len(columns), columns.shape[1]):
-            weighted = columns[part] * np.sqrt(weights[part, None]).astype(np.float32)
-            gram += weighted.T @ weighted
-        root = solve_triangular(cholesky(gram, lower=True), np.eye(len(gram)), lower=True).astype(np.float32)
-        psi = columns @ root.T
-        return Smoother(psi, root, chosen, weights.astype(np.float32), GroupHoldout.of(psi, weights, self.groups))
+        values = np.concatenate([member.values for member in self.spectra.members])
+        return Smoother.fit(self.design, values, self.weights, self.groups)
 
     def expansions(self, coefficients: np.ndarray, intercept: np.ndarray) -> list[tuple[int, int, Expansion]]:
         """design @ coefficients + intercept for new rows: one expansion for each kernel, with its columns."""
@@ -201,32 +186,6 @@ class WeakStage:
             found.append(
                 (member.start, member.stop, replace(modes, coefficients=modes.coefficients @ own, intercept=shift))
             )
-        return found
-
-
-SM = ("rbf", "n-gram")
-
-
-@dataclass(frozen=True)
-class Smoother:
-    """The hat matrix psi psi' diag(weights), where psi = [design[:, chosen], 1] @ root.T."""
-
-    psi: np.ndarray
-    root: np.ndarray
-    chosen: np.ndarray
-    weights: np.ndarray
-    holdout: GroupHoldout
-
-    def __call__(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For targets (outputs, rows): the held-out fit in that shape, and the fit's coordinates in psi."""
-        targets = targets.astype(np.float32, copy=False)
-        coordinates = (targets * self.weights) @ self.psi
-        return targets - self.holdout(targets - coordinates @ self.psi.T), coordinates
-
-    def coefficients(self, coordinates: np.ndarray, columns: int) -> np.ndarray:
-        """The same fit on all `columns` of the design and a last one of ones, of shape (columns + 1, outputs)."""
-        found = np.zeros((columns + 1, len(coordinates)))
-        found[np.r_[self.chosen, columns]] = (coordinates @ self.root).T
         return found
 
 

@@ -1,0 +1,66 @@
+"""What the gold stage believes before it fits: how large each term may be, which teacher to lean on, what is a typo.
+
+Bands come as (rows, outputs, bands), each of unit size: the blend's scale, the row's own, the weak bands, the votes.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from outgrow.student.posterior import Prior
+
+KERNELS, CURVE, CONSTANT, NOISE = 0.45, 0.06, 0.1, 0.5
+SCALE, OWN, BAND, VOTE = 0.3, 0.5, 0.05, 0.05
+"""First guesses of each term's variance, as shares of the recalibrated teacher's error. More lets a term move further
+on the same gold: it mends a bad teacher sooner, and disturbs a good one more."""
+LEAN = 0.5
+"""The power of a teacher's likelihood on the gold in its starting weight. At 1 a lucky teacher wins too often."""
+WILD = 6.0
+"""Robust deviations beyond both teacher and blend at which a gold number is clipped for training."""
+
+
+def first_guess(
+    targets: np.ndarray, bands: np.ndarray, weights: np.ndarray, *, kernels: int, votes: int, free: int
+) -> Prior:
+    """Variances in units of the error left after a shift and the first two bands, plus what those three need.
+
+    So a teacher that the gold finds right is left alone, and one in other units is recalibrated at no cost.
+    """
+    rows, outputs, count = bands.shape
+    numbers = outputs == 1
+    shift = targets.mean(axis=0) * numbers
+    pair = (bands[:, :, :2] - bands[:, :, :2].mean(axis=0) * numbers).reshape(-1, 2)
+    centred = (targets - shift).ravel()
+    slopes = np.linalg.solve(pair.T @ pair + 0.1 * outputs * np.eye(2), pair.T @ centred)
+    unseen = 1e-18 if numbers else 1.0  # gold that shows no wrong class is still only so many rows
+    error = (np.sum((centred - pair @ slopes) ** 2) + unseen) / (rows * free - 3)
+
+    spans = np.r_[np.full(kernels, KERNELS / kernels), CURVE, CONSTANT, 1e-9] * error
+    spans[-2] += shift[0] ** 2
+    family = np.repeat([0, 1, 2, 3], [1, 1, count - votes - 2, votes])
+    variances = np.array([SCALE, OWN, BAND, VOTE / max(votes, 1) ** 0.5])[family] * error * free / outputs
+    variances[:2] += slopes**2
+    return Prior(spans, variances, family, NOISE * error * weights.mean() / weights)
+
+
+def lean(losses: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, int]:
+    """Starting weights for several teachers and, last, their consensus, from `losses` (teachers + 1, rows).
+
+    Also the teacher with the least loss, or -1 if none beats the consensus, which starts with half the weight.
+    """
+    errors = losses @ weights / weights.mean() + 1e-12
+    shares = (errors / errors.min()) ** (-LEAN * len(weights) / 2)
+    shares[-1] *= len(shares) - 1
+    return shares / shares.sum(), int(np.argmin(errors)) if errors.min() < errors[-1] else -1
+
+
+def tamed(truth: np.ndarray, ends: np.ndarray, rows: np.ndarray, least: float) -> np.ndarray:
+    """`truth`, drawn in where it lies wildly outside both `ends`: the teacher's answer and the blend.
+
+    The `rows` set the teacher's shift and the deviation, which is no less than `least`.
+    """
+    gaps = truth[rows] - ends[rows, 0]
+    shift = np.median(gaps)
+    # Rounded or mostly exact answers have no median deviation, so the ninth decile sets a floor.
+    deviation = max(*np.quantile(np.abs(gaps - shift), [0.5, 0.9], method="lower") / [0.6745, 1.645], least)
+    return np.clip(truth, ends.min(axis=1) + shift - WILD * deviation, ends.max(axis=1) + shift + WILD * deviation)
