@@ -71,6 +71,10 @@ class Backend:
         xp = import_module(self.module)
         return like(x, xp.empty(0, dtype=getattr(xp, dtype), device=self.device))
 
+    def take(self, x: Array) -> Array:
+        """`x` on this back end, in float32 if it is already, else in float64."""
+        return self.put(x, "float32" if str(x.dtype).endswith("float32") else "float64")
+
 
 HOST = Backend()
 

@@ -51,7 +51,7 @@ class GroupHoldout:
     @classmethod
     def of(cls, psi: np.ndarray, weights: np.ndarray, groups: Sequence[np.ndarray]) -> GroupHoldout:
         """For the smoother H = psi psi' diag(weights), and groups as `by_size` lists them."""
-        blocks = []
+        blocks: list[tuple[np.ndarray, np.ndarray, np.ndarray | None]] = []
         for rows in groups:
             left = psi[rows].astype(np.float64)
             right = left.mT * weights[rows][:, None, :]

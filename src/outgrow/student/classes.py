@@ -61,7 +61,7 @@ def _shares(stage: GoldStage, fit: Correction, terms: Terms) -> tuple[np.ndarray
     classes, weights = terms.score.shape[1], stage.weak.weights / stage.weak.weights.sum()
     said = np.where(np.isnan(terms.answer[:, 0]), classes, terms.answer.argmax(axis=1))
     teacher = np.bincount(said, weights, classes + 1)[:-1]
-    teacher /= teacher.sum()
+    teacher = teacher / teacher.sum()
     truth, checked = stage.truth[fit.rows], said[stage.known[fit.rows]]
     wrong = np.bincount(checked[checked != truth.argmax(axis=1)], minlength=classes + 1)[:-1]
     rare = (teacher < RARE / classes) & (wrong < PROOF)

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from outgrow.student.classes import class_rule
-from outgrow.student.retrain import retrain, retrained_share
 from outgrow.student.gold import Correction, GoldStage
 from outgrow.student.numbers import number_rule
+from outgrow.student.retrain import retrain, retrained_share
 from outgrow.student.rule import Rule, Terms
 
 BATCH_OUTPUTS = 160
@@ -33,11 +33,14 @@ class Finished:
     smoothed_votes: np.ndarray | None = None
 
 
-def make_folds(units: np.ndarray, outputs: int, rng: np.random.Generator) -> np.ndarray:
-    """Fold numbers (repeats, rows) that never split a unit. Costly fits get fewer, as their verdicts vary less."""
+def make_folds(units: np.ndarray, cost: int, rng: np.random.Generator) -> np.ndarray:
+    """Fold numbers (repeats, rows) that never split a unit. Costly fits get fewer.
+
+    `cost` is that of one fit on a given number of rows, in outputs.
+    """
     count = int(units.max(initial=-1)) + 1
-    cheap = len(units) <= 150 and outputs <= 12
-    folds, repeats = (10, 3) if cheap else (5, 2 if len(units) <= 400 and outputs <= 100 else 1)
+    cheap = len(units) <= 150 and cost <= 12
+    folds, repeats = (10, 3) if cheap else (5, 2 if len(units) <= 400 and cost <= 100 else 1)
     return np.array([rng.permutation(count)[units] % folds for _ in range(repeats)])
 
 

@@ -71,7 +71,7 @@ class GoldStage:
         return Curve.fit(self.weak.blend)
 
     def fit(self, random: np.ndarray, picked: np.ndarray) -> Correction:
-        """Learn every weight from the `random` gold. The `picked` may add to the residual, if the random gold agrees."""
+        """Learn every weight from the `random` gold. The `picked` may add to the residual, if the others agree."""
         count, votes, numbers = (
             len(self.weak.bands),
             len(self.teachers) * self.panel.several,
@@ -137,7 +137,7 @@ class GoldStage:
         for fold in np.unique(folds):
             rows, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
             if len(rows):
-                mean, none = self.truth[rows].mean(axis=0), np.zeros((len(rows), found.shape[1], 0))
+                mean, none = self.truth[rows].mean(axis=0), np.zeros((len(rows), self.panel.outputs, 0))
                 prior = Prior(spans, np.zeros(0), np.zeros(0, int), np.full(len(rows), 0.15))
                 fit = self._regression.solve(rows, none, self.truth[rows] - mean, prior)
                 found[test] = mean + self._regression.design[test] @ fit.coefficients

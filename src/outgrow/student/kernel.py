@@ -245,7 +245,7 @@ class _GoldRows:
 def _teacher_error(
     modes: Modes, shrink: np.ndarray, parts: Parts, targets: np.ndarray, weights: np.ndarray | None
 ) -> np.ndarray:
-    rows = len(targets) if weights is None else np.count_nonzero(weights)
+    rows = len(targets) if weights is None else int(np.count_nonzero(weights))
     if rows > EXACT_HOLDOUT * len(modes.values):
         return generalised_error(modes, shrink, rows)
     errors = parts.sum(partial(_held_out_error, modes, shrink), targets, weights) / modes.weight

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from outgrow.features.classes import ClassCodec
-from outgrow.features.numbers import NumberCodec
 from outgrow.student.outcome import Outcome
 from outgrow.student.reader import Reader
+from outgrow.student.truth import Codec
 from outgrow.student.work import Work
 
 
-def fit_notes(codec: ClassCodec | NumberCodec, reader: Reader, work: Work, outcome: Outcome) -> tuple[str, ...]:
+def fit_notes(codec: Codec, reader: Reader, work: Work, outcome: Outcome) -> tuple[str, ...]:
     notes = [*codec.notes, *(reader.featurizer.notes if reader.featurizer else ())]
     copied = float(np.mean(np.bincount(work.copies)[work.copies] > 1))
     if copied >= 0.01:
@@ -22,7 +21,7 @@ def fit_notes(codec: ClassCodec | NumberCodec, reader: Reader, work: Work, outco
     picked = len(outcome.stage.known) - len(outcome.verified)
     if picked and not outcome.final.fit.used_picked:
         notes.append(
-            f"The {picked:,} picked gold rows keep their labels and correct their near-copies. They change little "
-            "else, since no random gold shows that doing so would help."
+            f"{picked:,} gold rows that are not random keep their labels and correct their near-copies. They change "
+            "little else, as no random gold shows that more would help."
         )
     return tuple(notes)

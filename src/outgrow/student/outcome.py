@@ -15,16 +15,9 @@ from outgrow.student.gold import GoldStage
 from outgrow.student.panel import rows_of
 from outgrow.student.predictor import Annotation, Predictor
 from outgrow.student.rule import ClassRule, Rule, Terms
+from outgrow.student.truth import Gold, known
+from outgrow.student.weak import WeakStage
 from outgrow.student.work import Work
-
-
-@dataclass(frozen=True)
-class Gold:
-    """The `random` and the `picked` gold column over all rows, and how many `looks` the random gold has had."""
-
-    random: np.ndarray
-    picked: np.ndarray
-    looks: int
 
 
 @dataclass(frozen=True)
@@ -44,18 +37,20 @@ def conclude(
     work: Work, gold: Gold, names: tuple[str, ...], *, metric: str, confidence: float, backend: Backend
 ) -> Outcome:
     panel, weak = work.panel, work.weak(backend)
-    truth, sample = _sample(work, gold, names, backend)
+    truth, sample = gold.truth[work.rows], _sample(work, weak, gold, names)
     check = evidence.check_gold(sample)
     verified = sample.gold_rows if check.random else sample.gold_rows[:0]
-    picked = np.setdiff1d(np.flatnonzero(panel.known(truth) & (work.weights > 0)), verified)
-    known = np.r_[verified, picked]
-    weights = work.weights[known]
+    picked = np.setdiff1d(np.flatnonzero(known(truth) & (work.weights > 0)), verified)
+    rows = np.r_[verified, picked]
+    weights = work.weights[rows]
     if check.random and check.weights is not None:
         weights[: len(verified)] *= check.weights
-    stage = GoldStage(weak, panel, work.sampled, work.consensus, known, panel.matrix(truth[known]), weights)
+    stage = GoldStage(weak, panel, work.sampled, work.consensus, rows, panel.matrix(truth[rows]), weights)
 
-    folds = make_folds(sample.units, panel.outputs, np.random.default_rng([work.seed, 2])) if check.random else None
-    final, held_out = _cross_fit(stage, work.groups[known], len(verified), folds, metric == "balanced_error")
+    folds = None
+    if check.random:
+        folds = make_folds(sample.units, panel.outputs + len(names) // 4, np.random.default_rng([work.seed, 2]))
+    final, held_out = _cross_fit(stage, work.groups[rows], len(verified), folds, metric == "balanced_error")
     rule = _calibrated(final, stage, held_out)
     outputs = {name: Output(each, held_out[name]) for name, each in _outputs(rule, final.terms).items()}
     assessment = _assess(work, sample, check, outputs, stage, folds, metric, confidence, gold.looks)
@@ -74,23 +69,21 @@ def conclude(
     return Outcome(predictor, assessment, _with_gold(annotation, work, truth, picked), doubt, verified, stage, final)
 
 
-def _sample(work: Work, gold: Gold, names: tuple[str, ...], backend: Backend) -> tuple[np.ndarray, Sample]:
-    """All the gold as one column over the work's rows, and those rows as evidence."""
+def _sample(work: Work, weak: WeakStage, gold: Gold, names: tuple[str, ...]) -> Sample:
+    """The work's rows as evidence."""
     panel, random = work.panel, gold.random[work.rows]
-    rows = np.flatnonzero(panel.known(random) & (work.weights > 0))
-    blend = work.weak(backend).blend
-    sample = Sample(
+    rows = np.flatnonzero(known(random) & (work.weights > 0))
+    return Sample(
         panel.classes,
         work.sampled,
         names,
         rows,
         random[rows],
         groups=work.groups if work.groups.max() + 1 < len(work.groups) else None,
-        coordinates=work.coordinates(backend),
+        coordinates=weak.coordinates,
         sample_weight=None if np.ptp(work.weights) == 0 else work.weights,
-        weak=panel.numbers(blend) if panel.classes is None else blend,
+        weak=panel.numbers(weak.blend) if panel.classes is None else weak.blend,
     )
-    return np.where(panel.known(random), random, gold.picked[work.rows]), sample
 
 
 def _cross_fit(
@@ -118,7 +111,7 @@ def _outputs(rule: Rule, terms: Terms) -> dict[str, np.ndarray]:
 
 
 def _calibrated(final: Finished, stage: GoldStage, held_out: dict[str, np.ndarray]) -> Rule:
-    """The final rule with temperatures fitted to held-out gold. With too little, the student's is fitted to the teacher."""
+    """The final rule with temperatures fitted to held-out gold or, if there is too little, to the teacher."""
     if not isinstance(final.rule, ClassRule):
         return final.rule
     if len(final.fit.rows):
@@ -167,7 +160,7 @@ def _assess(
 def _margins(
     work: Work, stage: GoldStage, outputs: dict[str, Output], count: int, confidence: float
 ) -> tuple[float, float]:
-    """Half the width of the student's and of the labels' interval. With no random gold, the teacher stands in for it."""
+    """Half the width of the student's and the labels' interval. With no random gold, the teacher stands in."""
     answered = ~np.isnan(work.consensus[:, 0])
     if not count:
         student = outputs["student"].everywhere[answered, 0]
@@ -188,19 +181,19 @@ def _margins(
 
 def _with_gold(annotation: Annotation, work: Work, truth: np.ndarray, picked: np.ndarray) -> Annotation:
     """Gold rows take their gold. So do near-copies of a `picked` row that got its answer from the teacher."""
-    known = work.panel.known(truth)
-    labels = np.where(known, truth, annotation.labels)
+    gold = known(truth)
+    labels = np.where(gold, truth, annotation.labels)
     source = np.full(len(truth), -1)
     source[work.copies[picked]] = picked
-    disputed = work.copies[known][truth[known] != truth[source[work.copies[known]]]]
+    disputed = work.copies[gold][truth[gold] != truth[source[work.copies[gold]]]]
     source[disputed] = -1
     source = source[work.copies]
-    rows = np.flatnonzero((source >= 0) & ~known)
+    rows = np.flatnonzero((source >= 0) & ~gold)
     said = np.nan_to_num(work.consensus, nan=np.inf)
     rows = rows[np.isclose(said[rows], said[source[rows]], atol=0.02).all(axis=1)]
     labels[rows] = truth[source[rows]]
     if annotation.confidence is not None:
-        return replace(annotation, labels=labels, confidence=np.where(known, 1.0, annotation.confidence))
+        return replace(annotation, labels=labels, confidence=np.where(gold, 1.0, annotation.confidence))
     assert annotation.high is not None
-    margin = np.where(known, 0.0, annotation.high - annotation.labels)
+    margin = np.where(gold, 0.0, annotation.high - annotation.labels)
     return replace(annotation, labels=labels, low=labels - margin, high=labels + margin)

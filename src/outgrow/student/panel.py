@@ -65,10 +65,6 @@ class Panel:
             numbers = np.where(matrix[..., 0] == self.matrix(teacher)[:, 0], teacher, numbers)
         return numbers
 
-    def known(self, gold: np.ndarray) -> np.ndarray:
-        """Which rows of a gold column are not blank."""
-        return ~np.isnan(gold) if self.classes is None else gold >= 0
-
     def consensus(self, teachers: Teachers) -> np.ndarray:
         """The trust-weighted mean of those that answered, of shape (rows, outputs); NaN where none did."""
         if not self.several:

@@ -93,7 +93,8 @@ class Regression:
             weights, alpha, spread, root = _solve(inverse.__matmul__, bands, targets, prior.bands)
             flat = spread.reshape(len(rows), -1)
             freedom, fit = self.free * inverse - flat @ flat.T, alpha @ alpha.T
-            spans = _update(spans, *(prior.spans * np.tensordot(kernels, m, 2) for m in (fit, freedom)), SPAN_FIRMNESS)
+            fitted, free = (prior.spans * np.tensordot(kernels, matrix, 2) for matrix in (fit, freedom))
+            spans = _update(spans, fitted, free, SPAN_FIRMNESS)
             noise = _update(noise, prior.noise @ np.diag(fit), prior.noise @ np.diag(freedom), SPAN_FIRMNESS)
             determined = 1 - np.sum(root**2, axis=1) / prior.bands
             scales = _update(scales, weights**2 / prior.bands @ families, determined @ families, BAND_FIRMNESS)

@@ -35,6 +35,13 @@ class Annotation:
         columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
         return cls(*(None if column[0] is None else np.concatenate(column) for column in columns))  # type: ignore[arg-type]
 
+    def patched(self, rows: np.ndarray, other: Annotation) -> Annotation:
+        """This annotation, after writing `other` over its `rows`."""
+        for name, column in vars(self).items():
+            if column is not None:
+                column[rows] = getattr(other, name)
+        return self
+
 
 @dataclass(frozen=True)
 class View:
@@ -83,7 +90,7 @@ class Predictor:
     def outputs(self, x: Array, teachers: Teachers | None, backend: Backend) -> tuple[np.ndarray, np.ndarray]:
         """The student's output, or with `teachers` the labels', as a matrix; and which rows are unfamiliar."""
         count = self.panel.outputs
-        z, unfamiliar = self.space.locate(backend.put(x, "float32" if str(x.dtype).endswith("32") else "float64"))
+        z, unfamiliar = self.space.locate(backend.take(x))
         summed = to_host(sum(view.expansion(z[:, view.start : view.stop], backend) for view in self.views))
         blend = summed[:, count : 2 * count]
         score = summed[:, :count] + self.curve(blend) @ self.bend

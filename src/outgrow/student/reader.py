@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
 
 import array_api_compat as compat
 import narwhals as nw
@@ -17,9 +19,9 @@ from outgrow.features.table import cells
 from outgrow.features.table.frames import read_frame
 from outgrow.spectral.backend import Array, Backend, is_sparse, to_host
 from outgrow.spectral.chunks import Parts, take_rows
+from outgrow.student.panel import Teachers
 
-if TYPE_CHECKING:
-    from collections.abc import Mapping
+T = TypeVar("T")
 
 _MOST_SLICED_COLUMNS = 40
 
@@ -42,7 +44,7 @@ def settle(X: Any) -> Any:
     if not is_matrix(X):
         return X
     if isinstance(X, np.ndarray):
-        X = X.astype(float).filled(np.nan) if isinstance(X, np.ma.MaskedArray) else np.asarray(X)
+        X = np.ma.filled(X.astype(float), np.nan) if isinstance(X, np.ma.MaskedArray) else np.asarray(X)
     elif compat.is_dask_array(X) and np.isnan(X.shape).any():
         X = X.compute_chunk_sizes()
     if X.ndim != 2:
@@ -73,8 +75,6 @@ class Reader:
         gold: np.ndarray,
         teachers: Mapping[str, np.ndarray],
     ) -> Reader:
-        if is_matrix(X):
-            return cls(None, int(X.shape[1]))
         featurizer = Featurizer.fit(X, columns=columns, encoder=encoder, device=device, gold=gold, teachers=teachers)
         return cls(featurizer, int(X.shape[1]) if is_sparse(X) else len(featurizer.names))
 
@@ -84,6 +84,19 @@ class Reader:
         if self.featurizer is None:
             return [("number", 0, self.width)]
         return [(block.kind, block.start, block.stop) for block in self.featurizer.blocks]
+
+    def on(self, device: str | None) -> Reader:
+        """This reader with its encoders on `device`."""
+        if self.featurizer is None or self.featurizer.device == device:
+            return self
+        return replace(self, featurizer=replace(self.featurizer, device=device and str(device)))
+
+    def map(self, method: Callable[..., T], X: Any, teachers: Teachers | None, device: str | None) -> list[T]:
+        """method(features, teachers, backend) for each part of the settled rows, in order."""
+        if not (rows := count_rows(X)):
+            raise OutgrowError("X has no rows.")
+        backend = Backend.choose(X, device)
+        return self.parts(X, backend).map(partial(self._apply, method, backend), range(rows), teachers)
 
     def features(self, part: Any, first_row: int = 0) -> Array:
         """The features of one part. Messages count its rows from `first_row`."""
@@ -115,6 +128,9 @@ class Reader:
         frame = read_frame(X)
         columns = {name: cells.keys(frame.column(frame.names.index(name)).take(rows)) for name in names}
         return {name: column.fill_null("").to_numpy(zero_copy_only=False) for name, column in columns.items()}
+
+    def _apply(self, method: Callable[..., T], backend: Backend, part: Any, at: range, teachers: Teachers | None) -> T:
+        return method(self.features(part, at.start), teachers, backend)
 
     def _sliceable(self, X: Any) -> Any:
         if self.featurizer is None:

@@ -11,8 +11,11 @@ import numpy as np
 from outgrow.errors import OutgrowError
 from outgrow.spectral.backend import Array, cast, like, namespace
 
-FARTHEST = 12.0
+FARTHEST = 30.0
 """Deviations at which a number is bounded. Lower tames typing errors better, and flattens real long tails."""
+LONG_TAIL, BEND = 2.7, 0.8
+"""A column bends when one row in 200 lies more than LONG_TAIL deviations out, and by BEND at half as far again.
+More bend keeps a few rows from ruling every distance, and curves what was a straight line."""
 MARGIN = 1.0
 """Deviations past the training range that a number may go. Lower is safer on strange rows, and extrapolates less."""
 COLUMNS_PER_EMBEDDING = 24
@@ -24,6 +27,7 @@ _SURVEY_ROWS = 4096
 class Space:
     """z = clip((x - centre) * scale, low, high), with blanks at 0. Columns from `main` on are n-grams.
 
+    A column with a long tail has a `bend` b above 0, and becomes asinh(b z) / b.
     `reach` is the largest squared length of a training row's main columns.
     """
 
@@ -31,6 +35,7 @@ class Space:
     scale: np.ndarray
     low: np.ndarray
     high: np.ndarray
+    bend: np.ndarray
     main: int
     reach: float
 
@@ -55,27 +60,31 @@ class Space:
         low = np.maximum((least - centre) * scale - MARGIN, -FARTHEST)
         high = np.minimum((most - centre) * scale + MARGIN, FARTHEST)
 
+        bend = BEND * np.clip((np.maximum(last - centre, centre - first) * scale / LONG_TAIL - 1) * 2, 0, 1)
+        bend[bend < 0.2] = 0  # a normal column's sampling noise, not worth the time
+
         table = sum(stop - start if kind == "number" else kind == "indicator" for kind, start, stop in blocks)
         for kind, start, stop in blocks:
             if kind != "number":
                 part = slice(start, stop)
                 spread = float(np.sqrt(np.nanvar(survey[part], axis=1).sum())) or 1.0
                 scale[part] = 2**0.5 if kind == "indicator" else max(table, COLUMNS_PER_EMBEDDING) ** 0.5 / spread
-                low[part], high[part] = -np.inf, np.inf
+                low[part], high[part], bend[part] = -np.inf, np.inf, 0
         main = next((start for kind, start, _ in blocks if kind == "ngram"), x.shape[1])
-        z = cls(centre, scale, low, high, main, 0.0)(x)[:, :main]
-        return cls(centre, scale, low, high, main, float(np.vecdot(z, z).max()))
+        z = cls(centre, scale, low, high, bend, main, 0.0)(x)[:, :main]
+        return cls(centre, scale, low, high, bend, main, float(np.vecdot(z, z).max()))
 
     def __call__(self, x: Array) -> Array:
         """`x` in this space, as float32 on the same device."""
-        return self._bounded(self._scaled(x))
+        return self._bent(self._bounded(self._scaled(x)))
 
     def locate(self, x: Array) -> tuple[Array, Array]:
         """`x` in this space, and which rows lie far from all that the fit saw."""
         xp = namespace(x)
         free = self._scaled(x)
         z = self._bounded(free)
-        excess, main = free - z, z[:, : self.main]
+        excess, z = free - z, self._bent(z)
+        main = z[:, : self.main]
         return z, (xp.vecdot(excess, excess) > 4.0) | (xp.vecdot(main, main) > 2 * self.reach + 1)
 
     def _scaled(self, x: Array) -> Array:
@@ -87,6 +96,12 @@ class Space:
             _refuse_infinity(x)
             z = xp.where(xp.isnan(z), xp.zeros_like(z), z)
         return cast(z, "float32")
+
+    def _bent(self, z: Array) -> Array:
+        if not self.bend.any():
+            return z
+        bend = like(np.maximum(self.bend, 1e-6), z)
+        return namespace(z).asinh(z * bend) / bend
 
     def _bounded(self, z: Array) -> Array:
         xp = namespace(z)

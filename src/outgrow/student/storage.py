@@ -17,12 +17,12 @@ from outgrow.files.container import read_container, write_container
 from outgrow.spectral.basis import Expansion
 from outgrow.spectral.kernels import RBF, Linear, Polynomial
 from outgrow.student.curve import Curve
-from outgrow.student.outcome import Gold
 from outgrow.student.panel import Panel
 from outgrow.student.predictor import Predictor, View
 from outgrow.student.reader import Reader
 from outgrow.student.rule import ClassRule, NumberRule
 from outgrow.student.space import Space
+from outgrow.student.truth import Codec, Gold
 from outgrow.student.weak import Member, Spectra
 from outgrow.student.work import Work
 
@@ -42,7 +42,7 @@ class Stored:
     """What a model file holds. `work` and `gold` describe training rows, and only `save_work` includes them."""
 
     task: str
-    codec: ClassCodec | NumberCodec
+    codec: Codec
     reader: Reader
     predictor: Predictor
     verdicts: dict[str, Verdict]

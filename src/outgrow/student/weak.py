@@ -26,6 +26,8 @@ LEVELS = 10.0 ** -np.arange(-0.5, 7.1, 0.5)
 """Ridge levels for a kernel of trace 1, from the smoothest on."""
 BANDS, BAND_STEP = 3, 2
 """Bands for each kernel, and the levels that each spans. More let gold cut finer, and give it more to estimate."""
+COORDINATES = 32
+"""Leading modes by which rows are compared and sliced. More see finer corners, with less power for each."""
 _SKETCH = 16
 
 
@@ -172,6 +174,11 @@ class WeakStage:
         signal = np.concatenate([member.signal for member in members])
         return cls(spectra, design, spans, signal, filter, blend, tuple(bands), weights, grouped)
 
+    @property
+    def coordinates(self) -> np.ndarray:
+        """The rows' leading principal components."""
+        return self.design[:, self.spans[0]][:, :COORDINATES].astype(np.float64)
+
     @cached_property
     def smoother(self) -> Smoother:
         values = np.concatenate([member.values for member in self.spectra.members])
@@ -179,7 +186,7 @@ class WeakStage:
 
     def expansions(self, coefficients: np.ndarray, intercept: np.ndarray) -> list[tuple[int, int, Expansion]]:
         """design @ coefficients + intercept for new rows: one expansion for each kernel, with its columns."""
-        found = []
+        found: list[tuple[int, int, Expansion]] = []
         for member, span in zip(self.spectra.members, self.spans, strict=True):
             modes, own = member.modes, coefficients[span]
             shift = modes.intercept @ own + (0 if found else intercept)

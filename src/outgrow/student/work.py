@@ -21,11 +21,10 @@ from outgrow.student.space import Space
 from outgrow.student.weak import Spectra, WeakStage, decompose_all, sum_all
 
 SAMPLE_ROWS = 16_384
-"""Rows that levels are chosen and the student is retrained on. More gain little, at a linear cost in time and memory."""
+"""Rows on which levels are chosen and the student is retrained. More gain little, and cost time and memory."""
 COPIED = 0.1
 """If more than this share of the sample has copies or group-mates, other rows would hold more of them, and could not
 be left out with them. The modes then come from the sample alone."""
-_COORDINATES = 32
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Rest:
 class Work:
     """`teachers` cover all the rows. Everything else is at `rows`, of which those marked `drawn` are a uniform sample.
 
-    `z` is those rows in the `space`. `copies` codes their near-copies, and `groups` those merged with the user's groups.
+    `z` is those rows in the `space`. `copies` codes their near-copies, and `groups` joins those to the user's.
     """
 
     seed: int
@@ -108,11 +107,6 @@ class Work:
             )
         return vars(self)["_weak"]
 
-    def coordinates(self, backend: Backend) -> np.ndarray:
-        """The sample's leading modes, each as wide as its eigenvalue's root."""
-        weak = self.weak(backend)
-        return weak.design[:, weak.spans[0]][:, :_COORDINATES].astype(np.float64)
-
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_weak"}
 
@@ -140,6 +134,6 @@ def _sum_part(
     targets = panel.consensus(teachers)
     used = np.flatnonzero(weights * ~np.isnan(targets[:, 0]))
     used = used if len(used) else np.zeros(1, int)  # one row that counts for nothing gives sums of the right shape
-    x = backend.put(x, "float32" if str(x.dtype).endswith("32") else "float64")
+    x = backend.take(x)
     xp = namespace(x)
     return sum_all(bases, space(xp.take(x, xp.asarray(used, device=x.device), axis=0)), targets[used], weights[used])

@@ -1,0 +1,110 @@
+"""From the user's arguments to the work: align them, read the answers, and featurize a sample of the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from outgrow.errors import OutgrowError
+from outgrow.features.answers import align
+from outgrow.spectral.backend import Array, Backend
+from outgrow.spectral.chunks import Parts
+from outgrow.student.arguments import check_groups, check_weights
+from outgrow.student.panel import Teachers
+from outgrow.student.reader import Reader, count_rows, is_matrix, settle
+from outgrow.student.truth import Codec, Gold, count_classes, known
+from outgrow.student.work import Rest, Work, draw_sample
+
+FEWEST_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The arguments of a fit in one row order, that of `lead`. Each may be missing from a model that was loaded.
+
+    With a `rest`, the others describe only a sample, and it loads the remaining rows as pairs (X, y).
+    """
+
+    X: Any = None
+    y: Any = None
+    groups: Any = None
+    sample_weight: Any = None
+    lead: Any = None
+    rest: Parts | None = None
+
+    @classmethod
+    def of(cls, lead: Any, X: Any, y: Any, groups: Any, sample_weight: Any, rest: Parts | None) -> Inputs:
+        groups, sample_weight = align(lead, groups, "groups"), align(lead, sample_weight, "sample_weight")
+        return cls(settle(X), align(lead, y, "y"), groups, sample_weight, lead, rest)
+
+
+def read_teachers(codec: Codec, y: Any, rows: int) -> Teachers:
+    teachers = codec.teachers(y)
+    if len(teachers[0]) != rows:
+        raise OutgrowError(f"X has {rows:,} rows and the teacher {len(teachers[0]):,}: their numbers must match.")
+    return teachers
+
+
+def take_in(
+    inputs: Inputs,
+    codec: Codec,
+    gold: Gold,
+    *,
+    seed: int,
+    columns: Mapping[str, str] | None,
+    encoder: Any,
+    device: str | None,
+) -> tuple[Reader, Work]:
+    X, total, truth = inputs.X, count_rows(inputs.X), gold.truth
+    teachers, backend = read_teachers(codec, inputs.y, total), Backend.choose(inputs.X, device)
+    if total < FEWEST_ROWS:
+        raise OutgrowError(f"X has {total} sample(s). A fit needs at least {FEWEST_ROWS} rows, and hundreds to help.")
+    weights, groups = check_weights(inputs.sample_weight, total), check_groups(inputs.groups, total)
+    weights = np.ones(total) if weights is None else weights / weights.mean()
+    if is_matrix(X):
+        reader = Reader(None, int(X.shape[1]))
+    else:
+        said = {
+            name: codec.decode(one) if one.ndim == 1 else one for name, one in zip(codec.names, teachers, strict=True)
+        }
+        reader = Reader.fit(X, columns=columns, encoder=encoder, device=device, gold=codec.decode(truth), teachers=said)
+
+    rows, drawn = draw_sample(total, np.flatnonzero(known(truth)), seed)
+    rest = None
+    if inputs.rest is not None:
+        rows, drawn = np.arange(total), np.ones(total, bool)
+        rest = Rest(inputs.rest, partial(_read_pair, reader, codec))
+    elif len(rows) < total:
+        outside = weights.copy()
+        outside[rows] = 0
+        rest = Rest(reader.parts(X, backend), partial(_read_part, reader), (range(total), teachers, outside))
+    work = Work.fit(
+        reader.sample(X, rows, backend),
+        reader.blocks,
+        teachers,
+        classes=count_classes(codec),
+        rows=rows,
+        drawn=drawn,
+        weights=weights[rows],
+        groups=None if groups is None else groups[rows],
+        categories=reader.categories(X, rows),
+        rest=rest,
+        seed=seed,
+        backend=backend,
+    )
+    return reader, work
+
+
+def _read_part(
+    reader: Reader, part: Any, at: range, teachers: Teachers, weights: np.ndarray
+) -> tuple[Array, Teachers, np.ndarray]:
+    return reader.features(part, at.start), teachers, weights
+
+
+def _read_pair(reader: Reader, codec: Codec, pair: tuple[Any, Any]) -> tuple[Array, Teachers, np.ndarray]:
+    teachers = codec.teachers(pair[1])
+    return reader.features(pair[0]), teachers, np.ones(len(teachers[0]))
