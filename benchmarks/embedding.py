@@ -21,7 +21,7 @@ from typing import Any
 
 import numpy as np
 
-DEFAULT = "Xenova/all-MiniLM-L6-v2"
+DEFAULT = "intfloat/e5-small-v2"
 Embed = Callable[[list[str]], np.ndarray]
 
 
@@ -36,8 +36,8 @@ def outgrow(name: str, device: str) -> Embed:
 def sentence_transformers(name: str, device: str) -> Embed:
     from sentence_transformers import SentenceTransformer
 
-    model = SentenceTransformer(name.replace("Xenova/", "sentence-transformers/"), device=device)
-    return lambda texts: model.encode(texts, normalize_embeddings=True)
+    model = SentenceTransformer(name, device=device)
+    return lambda texts: model.encode(texts, prompt="query: " if "e5" in name else None, normalize_embeddings=True)
 
 
 def measure(load: Callable[[str, str], Embed], options: argparse.Namespace, texts: list[str], cache: str) -> Any:

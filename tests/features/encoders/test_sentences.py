@@ -4,7 +4,7 @@ import pytest
 from outgrow.errors import OutgrowError
 from outgrow.features.encoders import networks, sentences
 from outgrow.features.encoders.hub import locate
-from outgrow.features.encoders.sentences import DEFAULT, SentenceEncoder, batches_by_length
+from outgrow.features.encoders.sentences import DEFAULT, SHORT_NAMES, SentenceEncoder, batches_by_length
 
 TEXTS = ["the cat sat on my mat", "the cat sat on a mat", "", "why?", "long " * 99]
 
@@ -25,8 +25,15 @@ def oracle(folder, texts, pooling):
     return networks.unit_rows(np.array([reduce[pooling](row.last_hidden_state[0].numpy()) for row in rows]))
 
 
-def test_the_default_encoder_gives_its_published_similarities():
+def test_the_default_encoder_follows_its_model_card_and_ranks_by_meaning():
     encoder = SentenceEncoder.of(locate(DEFAULT))
+    assert (encoder.tokens, encoder.width, encoder.pooling, encoder.prefix) == (512, 384, "mean", "query: ")
+    weather, sun, stadium = encoder.embed(["The weather is lovely.", "It's so sunny!", "He drove to the stadium."])
+    assert weather @ sun > max(weather @ stadium, sun @ stadium) + 0.03
+
+
+def test_the_fast_encoder_gives_its_published_similarities():
+    encoder = SentenceEncoder.of(locate(SHORT_NAMES["fast"]))
     # The example of the sentence-transformers quickstart.
     vectors = encoder.embed(["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."])
     np.testing.assert_allclose((vectors @ vectors.T)[np.triu_indices(3, 1)], [0.6660, 0.1046, 0.1411], atol=1e-4)

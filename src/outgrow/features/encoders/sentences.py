@@ -21,11 +21,11 @@ from outgrow.features.encoders.cache import Batches, digests, embed_once
 from outgrow.features.encoders.hub import ONNX, SAFETENSORS, ModelFiles, locate
 from outgrow.features.encoders.progress import say
 
-DEFAULT = "Xenova/all-MiniLM-L6-v2"
-SHORT_NAMES = {"multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
-# The default is an ONNX export of this model and commit. The export's files leave out the original's token limit.
-_ORIGINAL = ("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
-_ORIGINAL_TOKENS = 256
+DEFAULT = "intfloat/e5-small-v2"  # Twice the time of "fast", for a clearly lower error: see docs/accuracy.md.
+SHORT_NAMES = {
+    "fast": "sentence-transformers/all-MiniLM-L6-v2",
+    "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+}
 _MOST_TOKENS = 512  # For models that state no limit of their own. Attention's cost grows with its square.
 _CHARACTERS_PER_TOKEN = 32  # Text past this many for each token allowed is not even tokenized.
 _SORTED_TOGETHER = 8192  # More texts give tighter batches, and hold more token lists in memory.
@@ -131,8 +131,6 @@ def pool_tokens(states: Any, mask: Any, pooling: str) -> Any:
 
 
 def _limit(files: ModelFiles) -> int:
-    if files.name == DEFAULT or files.settings("config.json").get("_name_or_path") == _ORIGINAL[0]:
-        return files.settings("sentence_bert_config.json").get("max_seq_length") or _ORIGINAL_TOKENS
     return files.settings("sentence_bert_config.json").get("max_seq_length") or min(
         int(files.settings("tokenizer_config.json").get("model_max_length") or _MOST_TOKENS),
         files.settings("config.json").get("max_position_embeddings") or _MOST_TOKENS,
@@ -191,8 +189,7 @@ def _network(encoder: SentenceEncoder, device: str | None) -> networks.Network:
 
 def _safetensors_twin(encoder: SentenceEncoder) -> ModelFiles | None:
     """The same weights in the form that torch runs, if they can be had."""
-    name, revision = _ORIGINAL if encoder.name == DEFAULT else (encoder.name, encoder.revision)
     try:
-        return locate(name, revision, weights=SAFETENSORS)
+        return locate(encoder.name, encoder.revision, weights=SAFETENSORS)
     except OutgrowError:
         return None

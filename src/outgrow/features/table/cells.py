@@ -53,14 +53,15 @@ def texts(values: pa.Array) -> pa.Array:
 
 
 def keys(values: pa.Array) -> pa.Array:
-    """Cells with case and stray spaces set aside, and 1, 1.0, "1" and True alike; null where blank."""
+    """Cells with case, Unicode form, stray spaces and a full stop set aside, and 1, 1.0, "1" and True alike; null where blank."""
     distinct = pc.dictionary_encode(values.cast(pa.int8()) if pa.types.is_boolean(values.type) else values)
     if pa.types.is_floating(values.type):  # Arrow would write 12345678901.0 with an exponent.
         whole = [f"{x:.0f}" if x.is_integer() else None for x in distinct.dictionary.to_pylist()]
         spelled = pc.coalesce(pa.array(whole, pa.large_string()), texts(distinct.dictionary))
     else:
         spelled = texts(distinct.dictionary)
-    tidy = pc.replace_substring_regex(pc.utf8_lower(spelled), r"[\s\pZ]+", " ")
+    tidy = pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(spelled, "NFKD")), r"[\s\pZ]+", " ")
+    tidy = pc.replace_substring_regex(tidy, r"(\pL)\.$", r"\1")
     tidy = pc.replace_substring_regex(pc.replace_substring_regex(tidy, "^true$", "1"), "^false$", "0")
     tidy = pc.replace_substring_regex(tidy, r"^(-?\d+)\.0+$", r"\1")
     return _without(tidy, pc.is_in(tidy, _BLANKS)).take(distinct.indices)
