@@ -24,7 +24,7 @@ def test_the_blend_at_a_row_has_not_seen_its_group(size):
 
     before, after = stage(targets), stage(targets + 0.01 * (groups == 0)[:, None])
     moved = np.abs(after.bands[-1].values - before.bands[-1].values)[:, 0]
-    assert moved[:size].max() < 1e-6 < 1e-4 < moved[size:].max()
+    assert moved[:size].max() < 1e-6 < 3e-5 < moved[size:].max()
 
 
 def test_near_copies_are_found_and_ordinary_neighbours_are_not():

@@ -92,6 +92,29 @@ def _torch_device(name: str) -> Any:
         ) from None
 
 
+def rounds_float32(x: Array) -> bool:
+    """Whether the user has let torch multiply float32 in fewer bits (TF32), which no float32 plan allows for."""
+    if not compat.is_torch_array(x) or x.device.type != "cuda":
+        return False
+    xp = namespace(x)
+    probe = xp.full((256, 256), 1 + 2.0**-16, dtype=xp.float32, device=x.device)
+    return bool((probe @ xp.eye(256, dtype=xp.float32, device=x.device))[0, 0] == 1)
+
+
+def symmetric_product(x: Array) -> Array:
+    """x' x for about half the work of a general product."""
+    width = x.shape[1]
+    if isinstance(x, np.ndarray) or width < 512:
+        return x.T @ x  # NumPy sees the symmetry itself
+    found = namespace(x).empty((width, width), dtype=x.dtype, device=x.device)
+    step = -(-width // 8)
+    for start in range(0, width, step):
+        stop = min(start + step, width)
+        strip = x[:, start:stop].T @ x[:, start:]
+        found[start:stop, start:], found[start:, start:stop] = strip, strip.T
+    return found
+
+
 def exp_in_place(x: Array) -> Array:
     """exp(x), in the memory of `x` where the library allows it."""
     if isinstance(x, np.ndarray):

@@ -13,7 +13,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from outgrow.errors import OutgrowError
-from outgrow.spectral.backend import HOST, Array, Backend, cast, cholesky, like, namespace, solve_lower, to_host
+from outgrow.spectral.backend import (
+    HOST,
+    Array,
+    Backend,
+    cast,
+    cholesky,
+    like,
+    namespace,
+    rounds_float32,
+    solve_lower,
+    to_host,
+)
 from outgrow.spectral.chunks import slices
 from outgrow.spectral.kernels import Custom, FeatureKernel, Kernel, Linear, Polynomial
 
@@ -42,7 +53,9 @@ class Expansion:
             self.kernel.block(_moved(x[rows, :], self.origin, landmarks), landmarks) @ weights
             for rows in slices(x.shape[0], max(weights.shape[0], x.shape[1]), landmarks)
         ]
-        return cast(namespace(weights).concat(parts), "float64") + backend.put(self.intercept)
+        found = cast(parts[0] if len(parts) == 1 else namespace(weights).concat(parts), "float64")
+        found += backend.put(self.intercept)
+        return found
 
 
 @dataclass(frozen=True)
@@ -108,6 +121,8 @@ def make_basis(kernel: Kernel, landmarks: np.ndarray, rows: int, backend: Backen
     if isinstance(kernel, Linear) and landmarks.shape[1] > max(2 * landmarks.shape[0], 2048):
         kernel = Polynomial(1.0, degree=1, coef0=0.0)  # the same kernel; its landmarks are fewer than its features
     origin = landmarks.mean(axis=0) if kernel.stationary else np.zeros(landmarks.shape[1])
+    if (landmarks == landmarks.astype(np.float32)).all():
+        origin = origin.astype(np.float32).astype(np.float64)  # so that float32 rows need not be widened to move
     points = backend.put(landmarks - origin)
     xp = namespace(points)
     if isinstance(kernel, FeatureKernel):
@@ -124,7 +139,8 @@ def make_basis(kernel: Kernel, landmarks: np.ndarray, rows: int, backend: Backen
             points, matrix = xp.take(points, index, axis=0), xp.take(xp.take(matrix, index, axis=0), index, axis=1)
             factor = _factor(matrix)
         if precision == "auto":
-            dtype, share = next((p for p in PLANS if _rounding(matrix, factor, *p) < TOLERANCE), (dtype, share))
+            plans = [plan for plan in PLANS if plan[0] == "float64" or not rounds_float32(points)]
+            dtype, share = next((p for p in plans if _rounding(matrix, factor, *p) < TOLERANCE), (dtype, share))
 
     count = points.shape[0]
     h = int(share * count)
@@ -141,9 +157,10 @@ def make_basis(kernel: Kernel, landmarks: np.ndarray, rows: int, backend: Backen
 
 def _moved(x: Array, origin: np.ndarray, model: Array) -> Array:
     """x - origin, like `model`. The difference is taken before any precision is given up."""
-    if str(x.dtype).endswith("float32") and str(model.dtype).endswith("float32"):
-        coarse = origin.astype(np.float32)
-        return like(x, model) - like(coarse, model) - like(origin - coarse, model)
+    if not origin.any():
+        return like(x, model)
+    if str(x.dtype).endswith("float32") and (origin == origin.astype(np.float32)).all():
+        return like(x, model) - like(origin, model)
     wide = cast(model[:1, :], "float64")
     return like(like(x, wide) - like(origin, wide), model)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields
 
-from outgrow.spectral.backend import Array, cast, like, namespace
+from outgrow.spectral.backend import Array, cast, like, namespace, symmetric_product
 from outgrow.spectral.basis import Basis
 from outgrow.spectral.chunks import slices, total
 
@@ -42,7 +42,7 @@ def block_moments(features: Array, targets: Array, weights: Array | None = None)
         weight=float(sums[-1]),
         features=cross[:, -1],
         targets=sums[:-1],
-        gram=cast(features.T @ features, "float64"),  # NumPy sees the symmetry and does half the work
+        gram=cast(symmetric_product(features), "float64"),
         cross=cross[:, :-1],
         squares=xp.sum(wide * wide, axis=0)[:-1],
     )

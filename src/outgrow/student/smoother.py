@@ -32,7 +32,8 @@ class Smoother:
         """`values` are the variances of the design's columns."""
         chosen = np.sort(np.argsort(-values, kind="stable")[:COLUMNS])
         weights = (weights / weights.mean()).astype(np.float32)
-        columns = np.c_[np.take(design, chosen, axis=1), np.ones(len(weights), np.float32)]
+        columns = np.ones((len(weights), len(chosen) + 1), np.float32)
+        np.take(design, chosen, axis=1, out=columns[:, :-1], mode="clip")
         gram = np.diag(np.r_[np.full(len(chosen), RIDGE), 0.0])
         for part in slices(len(columns), columns.shape[1]):
             weighted = columns[part] * np.sqrt(weights[part, None])

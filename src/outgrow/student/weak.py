@@ -93,6 +93,8 @@ def decompose_all(
         values = modes.values[modes.values > 1e-2 * LEVELS[-1] * modes.values.sum() + 1e-20]
         values = values / max(values.sum(), 1e-300)
         expansion = modes.expansion(np.diag(np.sqrt(values)), np.zeros(len(values)))
+        if isinstance(basis.kernel, Linear) and len(z) >= 2 * LANDMARKS:
+            expansion = replace(expansion, dtype="float32")  # a rotation, which rounds no worse than `z` itself
         signal = modes.signal[: len(values)] / np.sqrt(values)[:, None]
         members.append(Member(name, columns.start, columns.stop, expansion, values, signal))
     return Spectra(tuple(members), modes.mean, modes.weight)
