@@ -46,7 +46,8 @@ def main(rows: int) -> None:
             times.append(time.process_time())
             write_table(Path(name, "labels.parquet" if path.suffix == ".parquet" else "labels.csv"), [table.cells])
             times.append(time.process_time())
-            assert len(columns) == rows and columns["x0"].type == pa.float64()
+            assert len(columns) == rows
+            assert columns["x0"].type == pa.float64()
             print(f"{path.name:20}" + "".join(f"{seconds:8.2f}" for seconds in np.diff(times)))
 
 
