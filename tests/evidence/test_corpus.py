@@ -42,6 +42,14 @@ def test_shares_are_covered_and_add_up(sample_of, corrupt, rng):
     assert [each.counted for each in found] == pytest.approx(np.bincount(teacher) / ROWS)
 
 
+def test_equal_counts_that_may_be_by_design_widen_the_shares(sample_of, corrupt, rng):
+    truth = (rng.random(ROWS) < 0.3).astype(int)
+    teacher = corrupt(truth, 0.2)
+    gold = np.concatenate([np.flatnonzero(truth == code)[:150] for code in (0, 1)])
+    found = estimate(sample_of(truth, teacher, gold), teacher)[1]
+    assert found.low < 0.3 < 0.4 < found.value
+
+
 def test_a_weighted_skewed_mean_is_covered(sample_of, rng):
     truth = rng.lognormal(size=ROWS)
     teacher, weights = truth * rng.lognormal(0.2, 0.5, ROWS), rng.uniform(0, 2, ROWS) * (1 + (truth > 1))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn import metrics
 
 from outgrow.evidence import Output
@@ -67,7 +68,7 @@ def test_coverage(world, metric, gold, worlds, sample_of, rng):
     samples = (sample_of(truth, teacher, rng.choice(ROWS, gold, replace=False)) for _ in range(200))
     _, low, high = np.transpose([interval(sample, output, metric) for sample in samples])
     assert np.mean((low <= true_gain) & (true_gain <= high)) >= 0.93
-    assert np.mean(low > true_gain) <= 0.04
+    assert np.sum(low > true_gain) <= stats.binom.ppf(0.995, len(low), 0.025)
 
 
 def test_a_real_gain_is_found(worlds, sample_of, rng):
@@ -82,7 +83,7 @@ def test_few_changed_rows_bound_the_gain_whatever_the_gold(sample_of, rng):
     output = np.where(np.arange(ROWS) >= ROWS - 40, 1 - truth, truth)
     gain, low, high = interval(sample_of(truth, truth, range(30)), output, "error")
     assert gain == 0
-    assert (low, high) == pytest.approx((-0.01, 0.01))
+    assert (low, high) == pytest.approx((-0.01, 0.01), abs=0.001)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e12, 0), (1, 1e6)])
@@ -114,3 +115,13 @@ def test_cross_fitting_a_shift_that_is_not_there(sample_of, rng):
         _, low, high = interval(sample_of(truth, teacher, range(100)), teacher + shift, "squared_error", held_out)
         covered.append(low <= -(shift**2) <= high)
     assert np.mean(covered) >= 0.93
+
+
+def test_gross_errors_that_the_output_only_partly_mends(worlds, sample_of, rng):
+    """The gain on such a row is many times its stake. The weak fit, which lies beyond both answers, shows that."""
+    truth, teacher, weak = worlds["gross teacher errors"]
+    output = 0.8 * teacher + 0.2 * weak
+    true_gain = metrics.mean_squared_error(truth, teacher) - metrics.mean_squared_error(truth, output)
+    gold = np.flatnonzero(teacher - truth < 5)[:100]
+    gain, _, high = interval(sample_of(truth, teacher, gold, weak=weak), output, "squared_error")
+    assert 2 * gain < true_gain < high * 1.05

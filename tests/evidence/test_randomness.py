@@ -88,4 +88,5 @@ def test_groups(world, rng):
 def test_no_gold_and_nothing_to_compare(sample_of):
     same = np.zeros(50, dtype=int)
     assert not check_gold(sample_of(same, same, [])).random
-    assert check_gold(sample_of(same, same, range(20), coordinates=np.ones((50, 3)))).random
+    for modes in (0, 3):
+        assert check_gold(sample_of(same, same, range(20), coordinates=np.ones((50, modes)))).random

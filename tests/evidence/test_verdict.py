@@ -78,6 +78,13 @@ def test_the_labels_asked_for_are_about_enough(sample_of, assessed, corrupt, rng
     assert assessed(half, output, look=2).verdicts["labels"].outcome == "inconclusive"
 
 
+def test_more_labels_are_no_remedy_for_few_groups(pairs, sample_of, assessed):
+    truth, poor, good = pairs["error"]
+    verdict = assessed(sample_of(truth, poor, range(200), groups=np.arange(ROWS) % 3), good).verdicts["labels"]
+    assert (verdict.outcome, verdict.more_labels, verdict.gold_groups) == ("inconclusive", None, 3)
+    assert any("more groups" in note for note in verdict.notes)
+
+
 def test_sentences():
     verdict = Verdict("better", 0.062, 0.01, 0.114, gold_rows=150, teacher_error=0.2)
     assert str(verdict) == (

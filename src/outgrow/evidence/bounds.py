@@ -10,9 +10,9 @@ from scipy import special
 from outgrow.evidence.metrics import divide
 
 # The first look's part of the error budget. More sharpens the first verdict and blunts all later ones.
-FIRST_LOOK = 0.8
+FIRST_LOOK = 0.9
 # How many adverse rows the variance allows for beyond those seen. Fewer gains power and loses coverage at 30 rows.
-UNSEEN_ROWS = 1.0
+UNSEEN_ROWS = 0.75
 # A population's skew over that of a sample which misses its tail. Less undercovers log-normal errors; more costs width.
 HIDDEN_SKEW = 3.5
 
@@ -87,7 +87,7 @@ class Ratio:
         total, uu, ua, aa = (self._sum(values) for values in (a, u * u, u * a, a * a))
         uuu, uua, uaa, aaa = (self._sum(values) for values in (u * u * u, u * u * a, u * a * a, a * a * a))
         unseen_stake, extra = np.reshape(self.unseen_stake, (-1, 1)), np.reshape(self.extra, (-1, 1))
-        least_skew = 0.0 if self.rates else _hidden_skew(u)
+        least_skew = _hidden_skew(u) if self.unseen_noise else 0.0
 
         def last_accepted(steps: np.ndarray) -> np.ndarray:
             unseen = unseen_stake * np.maximum(1 - side * centre - steps, 0) + self.unseen_noise
@@ -96,7 +96,7 @@ class Ratio:
             shift = steps * total
             variance = squares + np.maximum(divide(cubes, squares), least_skew) * shift
             if self.rates:
-                variance = np.minimum(variance, (1 - (side * centre + steps) ** 2) * (aa + unseen_stake**2))
+                variance = np.minimum(variance, (1 - (side * centre + steps) ** 2) * aa + UNSEEN_ROWS * unseen_stake**2)
             accepted = shift**2 <= z * z * (variance + extra)
             accepted[:, 0] = True
             return steps.shape[1] - 1 - accepted[:, ::-1].argmax(1)

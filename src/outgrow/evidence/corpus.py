@@ -13,6 +13,7 @@ import numpy as np
 
 from outgrow.evidence.bounds import critical, effective_rows, mean_bounds
 from outgrow.evidence.metrics import divide
+from outgrow.evidence.randomness import even_chance
 from outgrow.evidence.record import Record
 from outgrow.evidence.sample import Output, Sample
 
@@ -45,13 +46,14 @@ def corpus(
     """One estimate for each class, or one for the mean. One `trust` serves all classes, so the shares add up to 1."""
     parts = weights / weights.sum()
     truth = _columns(sample, sample.truth)
-    predicted = sum(_columns(sample, repeat) for repeat in output.held_out) / len(output.held_out)
+    predicted = np.mean([_columns(sample, repeat) for repeat in output.held_out], axis=0)
     all_mean, all_variance = _moments(sample, output.everywhere)
     # The fitted model saw the gold rows' truth, so their held-out predictions stand in.
     all_mean += (
         sample.gold_weights(None) @ (predicted - _columns(sample, output.everywhere[sample.gold_rows])) / sample.rows
     )
     true_mean, gold_mean = parts @ truth, parts @ predicted
+    restratified = _restratified(sample, predicted, all_mean)
     truth = _by_unit(parts[:, None] * (truth - true_mean), sample.units)
     predicted = _by_unit(parts[:, None] * (predicted - gold_mean), sample.units)
     # The predictions' variance on the gold is taken no smaller than all rows imply, or a few gold rows would overfit.
@@ -71,16 +73,28 @@ def corpus(
     else:
         values = np.maximum(values, 0) / np.maximum(values, 0).sum()
         z, row = critical(chance), 1 / effective_rows(np.bincount(sample.units, weights))
-        variance = np.sum(deviations**2, axis=0) + UNSEEN_ROWS * row**2
-        skew = np.sum(deviations**3, axis=0) / variance
+        variance = np.einsum("gc,gc->c", deviations, deviations) + UNSEEN_ROWS * row**2
+        skew = np.einsum("gc,gc,gc->c", deviations, deviations, deviations) / variance
         ends = []
         for side in (-1, 1):
             lean = z * z * np.maximum(side * skew + UNSEEN_ROWS * row**3 / variance, 0) / 2
             reach = lean + np.sqrt(lean**2 + z * z * (variance + trust**2 * all_variance))
-            ends.append(np.clip(values + side * reach, 0, 1))
+            centre = values if restratified is None else side * np.maximum(side * values, side * restratified)
+            ends.append(np.clip(centre + side * reach, 0, 1))
         low, high = ends
     figures = zip(values, low, high, _mean(sample, answers), strict=True)
     return tuple(Estimate(*map(float, each)) for each in figures)
+
+
+def _restratified(sample: Sample, predicted: np.ndarray, all_mean: np.ndarray) -> np.ndarray | None:
+    """If gold has equal counts per class, the shares at which each class's mean prediction adds up to that of all rows.
+
+    Such counts may be by design and still pass the gold check, so the intervals reach these shares too.
+    """
+    if sample.classes is None or len(np.unique(sample.truth)) < sample.classes or even_chance(sample.truth) == 1:
+        return None
+    means = _by_unit(predicted, sample.truth) / np.bincount(sample.truth)[:, None]
+    return np.clip(np.linalg.lstsq(means.T, all_mean)[0], 0, 1)
 
 
 def _columns(sample: Sample, values: np.ndarray) -> np.ndarray:

@@ -21,6 +21,9 @@ from outgrow.evidence.sample import Output, Sample
 
 # Gold this many robust deviations from both teacher and output may be mistyped. Fewer would catch honest heavy tails.
 SUSPECT_DEVIATIONS = 12.0
+# The part of cross-fitting's extra variance that the lower and the upper bound allow for. The lower needs less, since
+# held-out fits have less gold than the final one and so understate its gain. Less finds more gains, some false.
+INSTABILITY = {-1: 0.5, 1: 1.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,17 +122,30 @@ def _by_stake(contest: Contest, below: float, above: float) -> tuple[float, floa
     totals = np.bincount(units, gains.mean(0)), np.bincount(units, gold_stakes.mean(0))
     ratio = Ratio(*totals, np.zeros(len(totals[0]), dtype=int), 1, unseen, noise, rates=metric in RATES)
     won = float(ratio.estimate[0])
-    ratio = replace(ratio, extra=float(_instability(gains - won * gold_stakes, contest).sum()))
+    extra = float(_instability(gains - won * gold_stakes, contest).sum())
     # The mean stake is itself estimated, from all rows.
     centred = stakes - sample.weights
     spread = np.linalg.norm(centred if sample.groups is None else np.bincount(sample.groups, centred)) / sample.rows
-    # Gold says nothing of rows with far larger stakes than its own: their part may be won or lost in full.
-    beyond = float(stakes @ (stakes > 2 * stakes[sample.gold_rows].max())) / sample.rows if metric not in RATES else 0.0
-    limit, ends = max(limit, 2 * abs(won) - 1), []
+    ends = []
     for side, z in ((-1, critical(below)), (1, critical(above))):
-        reach = np.hypot(ratio.bound(side * limit, side, z)[0] - won, beyond * max(1 - side * won, 0))
-        ends.append(won + side * float(np.hypot(min(reach, limit - side * won), z * spread * won)))
+        exposed = _exposure(contest, stakes, scale, side)
+        farthest = max(limit, 2 * abs(won) - 1) + float(np.mean(exposed - stakes))
+        bound = replace(ratio, extra=extra * INSTABILITY[side]).bound(side * farthest, side, z)[0]
+        # Gold says nothing of rows with far more at stake than its own: their part may be won or lost in full.
+        beyond = (exposed > 2 * exposed[sample.gold_rows].max()) & (metric not in RATES)
+        unknown = max(float((exposed - side * won * stakes) @ beyond) / sample.rows, 0.0)
+        reach = min(np.hypot(bound - won, unknown), farthest - side * won)
+        ends.append(won + side * float(np.hypot(reach, z * spread * (won + side * reach))))
     return scale * won, scale * ends[0], scale * ends[1]
+
+
+def _exposure(contest: Contest, stakes: np.ndarray, scale: float, side: int) -> np.ndarray:
+    """What each row may win or lose: its stake, or more should the truth lie at the weak fit, beyond both answers."""
+    weak = contest.sample.weak
+    if contest.metric != "squared_error" or weak is None:
+        return stakes
+    gains = loss(contest.answers, weak, contest.metric) - loss(contest.output.everywhere, weak, contest.metric)
+    return np.maximum(stakes, side * gains * contest.sample.weights / scale)
 
 
 def _damping(stakes: np.ndarray, gold_rows: np.ndarray) -> np.ndarray:
@@ -174,14 +190,15 @@ def _by_class(contest: Contest, below: float, above: float) -> tuple[float, floa
     totals = np.bincount(cell, gains.mean(0)), np.bincount(cell, weights)
     unseen = float(np.mean(sample.weights**2))
     extra = np.bincount(truth, _instability(gains, contest), classes)
-    ratio = Ratio(*totals, cells // len(truth), classes, unseen_stake=unseen, extra=extra, rates=True)
+    ratio = Ratio(*totals, cells // len(truth), classes, unseen_stake=unseen, rates=True)
     recall = ratio.estimate
     # Rows of one group but different classes vary together, which the bounds for single classes cannot show.
     parts = divide(gains.mean(0) - recall[truth] * weights, seen[truth])
     together = max(1.0, float(divide(*(np.linalg.norm(np.bincount(codes, parts)) for codes in (sample.units, cell)))))
     ends = []
     for side, z, moved in ((-1, critical(below), lost), (1, critical(above), won)):
-        reach = np.abs(ratio.bound(side * np.minimum(moved / least, 1), side, z) - recall)
+        bound = replace(ratio, extra=extra * INSTABILITY[side]).bound(side * np.minimum(moved / least, 1), side, z)
+        reach = np.abs(bound - recall)
         # Classes with no gold may all err the same way, so their reaches add up in full.
         reach = together * np.linalg.norm(reach[seen > 0]) + reach[present & (seen == 0)].sum()
         ends.append(float((recall.sum() + side * reach) / present.sum()))

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from outgrow.evidence import traits
+from outgrow.evidence.metrics import divide
 from outgrow.evidence.sample import Sample
 from outgrow.evidence.teachers import Baseline, vote
 
@@ -24,6 +25,7 @@ REFERENCE_ROWS = 4_000
 FEWEST_GROUPS = 20
 # Equal counts per class pass for random when the teacher's classes are this close to equal shares.
 EVEN_SHARES = 1.25
+_CLASSES_TRIED = 8  # with more, equal counts are beyond chance already
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,18 +55,19 @@ def check_gold(sample: Sample) -> GoldCheck:
     rows = _pool(sample, teacher, stratified=weights is not None)
     at = np.searchsorted(rows, gold)
     answers, doubts = traits.teacher_traits(sample, teacher, rows), traits.doubt_traits(sample, teacher, rows)
-    places = np.zeros((len(rows), 1)) if sample.coordinates is None else traits.ranks(sample.coordinates[rows])
+    places = np.zeros((len(rows), 1))
+    if sample.coordinates is not None and sample.coordinates.size:
+        places = traits.ranks(sample.coordinates[rows])
 
     if _bunched_chance(first if clustered else gold, sample.rows) < ALARM:
-        # Were the top of a shuffled file stratified, the pool's own order would give it away: use the other rows.
+        # Gold that lies together is still random if the other rows show the file to be shuffled.
         others = np.delete(np.hstack([answers, doubts, places[:, :8]]), at, axis=0)
         if len(others) >= 16 and traits.order_chance(others) < ALARM:
             return GoldCheck(False, "the gold rows lie together in a file that is sorted or ordered")
     answers_chance = traits.shift_chance(answers, at, draws)
     if sample.classes is not None:
-        count_chance = traits.count_chance(teacher.answers[rows], at, draws)
-        answers_chance = min(answers_chance, 4 * count_chance)
-        if weights is None and _forced_even(sample, teacher, count_chance):
+        answers_chance = min(answers_chance, 4 * traits.count_chance(teacher.answers[rows], at, draws))
+        if weights is None and _forced_even(sample, teacher, draws):
             return GoldCheck(False, "the gold has equal counts per class, and the data does not")
     if answers_chance < 3 * ALARM:
         return GoldCheck(False, "the teacher's answers on the gold rows are unlike those on the other rows")
@@ -121,7 +124,7 @@ def _bunched_chance(positions: np.ndarray, rows: int) -> float:
     return float(min(uneven, special.gammainc(adjacent, count * (count - 1) / rows) if adjacent else 1.0))
 
 
-def _even_chance(codes: np.ndarray) -> float:
+def even_chance(codes: np.ndarray) -> float:
     """The chance that rows drawn from equally common classes give counts within 1 of each other; 1 if these do not."""
     counts = np.bincount(codes)
     counts = counts[counts > 0]
@@ -139,7 +142,7 @@ def _stratum_weights(sample: Sample, teacher: Baseline, draws: float) -> np.ndar
         return None
     said = teacher.answers[sample.gold_rows]
     sizes, counts = (np.bincount(codes, minlength=sample.classes) for codes in (teacher.answers, said))
-    even = _even_chance(said)
+    even = even_chance(said)
     if even == 1 or np.any((sizes > 0) & (counts == 0)):
         return None
     if even * traits.count_chance(teacher.answers, sample.gold_rows, draws) >= ALARM:
@@ -147,13 +150,18 @@ def _stratum_weights(sample: Sample, teacher: Baseline, draws: float) -> np.ndar
     return (sizes / sample.rows)[said] / (counts / len(said))[said]
 
 
-def _forced_even(sample: Sample, teacher: Baseline, count_chance: float) -> bool:
+def _forced_even(sample: Sample, teacher: Baseline, draws: float) -> bool:
     """Whether equal counts per true class are no accident, in data whose classes are not equally common.
 
-    No reweighting is sound then: the true shares are what is unknown.
+    No reweighting is sound then: the true shares are what is unknown. Where a class's share is z standard errors from
+    even, equal counts are exp(-z^2 / 2) times as likely as with even shares. The teacher and the weak fit estimate z.
     """
-    even = _even_chance(sample.truth)
-    shares = np.bincount(teacher.answers, minlength=sample.classes or 0) / sample.rows
-    drawn = np.unique(sample.truth)
-    balanced = np.all(np.abs(np.log(np.maximum(shares[drawn] * len(drawn), 1e-9))) < np.log(EVEN_SHARES))
-    return even < 1 and not balanced and even * count_chance < 5 * ALARM
+    chance, drawn = even_chance(sample.truth), np.unique(sample.truth)
+    shares = np.bincount(teacher.answers, minlength=sample.classes or 0)[drawn] / sample.rows * len(drawn)
+    if chance == 1 or np.all((shares < EVEN_SHARES) & (shares > 1 / EVEN_SHARES)):
+        return False
+    z = 0.0
+    for code in drawn[:_CLASSES_TRIED]:
+        score = (teacher.answers == code) + (0.0 if sample.weak is None else sample.weak[:, code])
+        z = max(z, float(divide(abs(score[sample.gold_rows].mean() - score.mean()), score.std() / np.sqrt(draws))))
+    return bool(chance * np.exp(-z * z / 2) < 5 * ALARM)

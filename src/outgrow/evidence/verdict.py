@@ -12,6 +12,7 @@ from outgrow.evidence.bounds import critical, tail
 from outgrow.evidence.gain import Contest, gain_interval
 from outgrow.evidence.metrics import NAMES, RATES
 from outgrow.evidence.record import Record
+from outgrow.evidence.sample import Sample
 
 Outcome = Literal["better", "worse", "inconclusive", "unverified"]
 
@@ -29,6 +30,7 @@ class Verdict(Record):
 
     gain           the teacher's error minus the output's, so positive is good; `low` and `high` bound it
     subject        "labels" or "student"
+    gold_groups    the number of groups, if the gold touches nearly all of them, so that more labels would add little
     look           1 for the first verdict on these rows, and one more each time that random gold was added
     baseline       which of several teachers, or "vote", the output was judged against; None if there is only one
     answered_gain  the gain on the rows that the teacher answered; None if it answered all the gold rows, or none
@@ -46,6 +48,7 @@ class Verdict(Record):
     metric: str = "error"
     confidence: float = 0.95
     gold_rows: int = 0
+    gold_groups: int | None = None
     look: int = 1
     baseline: str | None = None
     teacher_error: float | None = None
@@ -97,6 +100,10 @@ class Verdict(Record):
             notes.append(f"Gains of plainer methods on the same gold: {gains}.")
         if self.unchanged and self.more_labels:
             notes.append(f"About {self.more_labels:,} more random labels may show one.")
+        if self.gold_groups and self.outcome == "inconclusive":
+            notes.append(
+                f"The rows form only {self.gold_groups:,} group(s): more groups would help more than more labels."
+            )
         if self.look > 1:
             notes.append(f"This is look {self.look}: its interval is wider, so that all looks share one error budget.")
         if self.gold_rows >= FEWEST_GOLD:
@@ -130,8 +137,8 @@ def judge(contest: Contest, others: list[Contest], *, choices: int, confidence: 
     if rows < FEWEST_GOLD:
         low, high = min(low, 0.0), max(high, 0.0)
     outcome: Outcome = "better" if low > 0 else "worse" if high < 0 else "inconclusive"
-    more = None
-    if outcome == "inconclusive":
+    more, groups = None, _exhausted_groups(contest.sample)
+    if outcome == "inconclusive" and (groups is None or rows < FEWEST_GOLD):
         reach = (gain - low if gain >= 0 else high - gain) * critical(tail(confidence, look + 1)) / critical(chance)
         more = _more_labels(rows, reach, max(abs(gain), SMALLEST_GAIN * contest.teacher_error), contest.unchanged)
         more = min(more, contest.sample.rows - len(contest.weights)) or None
@@ -143,11 +150,20 @@ def judge(contest: Contest, others: list[Contest], *, choices: int, confidence: 
         metric=contest.metric,
         confidence=confidence,
         gold_rows=rows,
+        gold_groups=groups,
         look=look,
         teacher_error=contest.teacher_error,
         more_labels=more,
         unchanged=contest.unchanged,
     )
+
+
+def _exhausted_groups(sample: Sample) -> int | None:
+    """The number of groups, if the gold has several rows from each of nearly all of them."""
+    if sample.groups is None:
+        return None
+    groups, touched = int(np.count_nonzero(np.bincount(sample.groups))), int(sample.units.max()) + 1
+    return groups if touched >= 0.9 * groups and len(sample.units) >= 3 * touched else None
 
 
 def _more_labels(rows: int, reach: float, gain: float, unchanged: bool) -> int:
