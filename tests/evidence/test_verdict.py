@@ -54,6 +54,7 @@ def test_the_teachers_own_answers_gain_nothing(metric, pairs, sample_of, assesse
     verdict = assessed(sample_of(truth, poor, range(50)), poor, metric).verdicts["labels"]
     assert (verdict.outcome, verdict.gain, verdict.unchanged) == ("inconclusive", 0, True)
     assert -0.01 < verdict.low < 0 < verdict.high < 0.01
+    assert "about 50 more" in str(verdict)
 
 
 @pytest.mark.parametrize("metric", ["squared_error", "absolute_error"])

@@ -15,6 +15,8 @@ from outgrow.evidence.teachers import vote
 
 # Random gold comes first: picked rows enter no verdict, and a model with less than this picks them badly.
 RANDOM_FIRST = 100
+# Picking starts even if this many of those were left blank; the same batch makes up for them.
+SKIPPED = 10
 # After that, this part of each batch is picked. More finds more errors, and leaves the verdict as wide as it was.
 PICKED_PART = 0.5
 # Picks are spread over this many times as many of the most doubtful rows. More gives variety, at less doubt.
@@ -81,8 +83,7 @@ def suggest(
     free = order[~taken[order]]
     count = min(int(count), len(free))
     picks = np.empty(0, dtype=int)
-    # The rows that bring the random gold up to RANDOM_FIRST are not yet labelled, so picks wait for the next batch.
-    if doubt is not None and random_gold >= RANDOM_FIRST * 0.9:
+    if doubt is not None and random_gold >= RANDOM_FIRST - SKIPPED:
         wanted = int(PICKED_PART * max(0, count - max(0, RANDOM_FIRST - random_gold)))
         taken[order[: rows // 2]] = taken[free[: count - wanted]] = True
         candidates = np.arange(rows) if candidates is None else candidates

@@ -72,8 +72,9 @@ class Verdict(Record):
         )
         if self.gain is None or self.low is None or self.high is None:
             return f"Unverified: whether {subject} better than {teacher} is unknown, because {self.reason}."
+        more = f"; about {self.more_labels:,} more random labels should settle it" if self.more_labels else ""
         if self.unchanged:
-            return f"Inconclusive: {subject} the same as the answers of {teacher}, as {self._gold} showed no safe gain."
+            return f"Inconclusive: {subject} the answers of {teacher}, as {self._gold} showed no safe gain{more}."
         figures = (
             f"{NAMES[self.metric]} {self._amount(abs(self.gain))} {'lower' if self.gain >= 0 else 'higher'} "
             f"({100 * self.confidence:g}% interval for the gain: {self._number(self.low)} to {self._number(self.high)}"
@@ -81,7 +82,6 @@ class Verdict(Record):
         )
         if self.outcome != "inconclusive":
             return f"{self.outcome.capitalize()}: {subject} {self.outcome} than {teacher}, with {figures}."
-        more = f"; about {self.more_labels:,} more random labels should settle it" if self.more_labels else ""
         return f"Inconclusive: {subject} not shown to be better or worse than {teacher}, with {figures}{more}."
 
     @property
@@ -98,8 +98,6 @@ class Verdict(Record):
         if self.alternatives:
             gains = ", ".join(f"{name} {self._amount(gain)}" for name, gain in self.alternatives.items())
             notes.append(f"Gains of plainer methods on the same gold: {gains}.")
-        if self.unchanged and self.more_labels:
-            notes.append(f"About {self.more_labels:,} more random labels may show one.")
         if self.gold_groups and self.outcome == "inconclusive":
             notes.append(
                 f"The rows form only {self.gold_groups:,} group(s): more groups would help more than more labels."
@@ -141,7 +139,6 @@ def judge(contest: Contest, others: list[Contest], *, choices: int, confidence: 
     if outcome == "inconclusive" and (groups is None or rows < FEWEST_GOLD):
         reach = (gain - low if gain >= 0 else high - gain) * critical(tail(confidence, look + 1)) / critical(chance)
         more = _more_labels(rows, reach, max(abs(gain), SMALLEST_GAIN * contest.teacher_error), contest.unchanged)
-        more = min(more, contest.sample.rows - len(contest.weights)) or None
     return Verdict(
         outcome,
         gain,
