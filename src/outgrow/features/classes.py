@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -46,8 +46,19 @@ class ClassCodec:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def fit(cls, y: Any, gold: Any = None, picked_gold: Any = None, classes: Any = None) -> ClassCodec:
-        """Find the teachers and the classes, and refuse what cannot be either."""
+    def fit(
+        cls,
+        y: Any,
+        gold: Any = None,
+        picked_gold: Any = None,
+        classes: Any = None,
+        *,
+        tallies: Mapping[str, Cells] | None = None,
+    ) -> ClassCodec:
+        """Find the teachers and the classes, and refuse what cannot be either.
+
+        Where `y` is a sample, `tallies` holds the labels of all rows by teacher, and those decide the classes.
+        """
         given = split(y)
         truths = read_gold(gold, picked_gold, len(given if isinstance(given, Table) else next(iter(given.values()))))
         listed = None if classes is None else _listed(classes)
@@ -59,6 +70,9 @@ class ClassCodec:
         if isinstance(given, Table):
             soft = holds_probabilities(given, known, listed=listed is not None)
             given = {SOLE: given} if soft else given.as_teachers()
+        for name, tally in (tallies or {}).items():
+            if isinstance(column := given[name], Column):
+                given[name] = replace(column, cells=tally)
         for answers in given.values():
             if isinstance(answers, Column):
                 vocabulary.check_labels(answers.cells, None if listed is None else plain_values(listed))
@@ -164,7 +178,7 @@ class ClassCodec:
                 if rescaled:
                     notes.append(f"The probabilities of {answers.where} were scaled to sum to 1 in {rescaled:,} rows.")
                 continue
-            blanks += int(answers.cells.blank.sum())
+            blanks += answers.cells.count(answers.cells.blank)
             for value, count in zip(answers.cells.values, answers.cells.counts, strict=True):
                 if value not in readings:
                     readings[value] = self._matcher.answer(value)

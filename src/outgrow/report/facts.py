@@ -24,6 +24,15 @@ _FAINT_CLASSES, _FAINT_NUMBERS = 0.005, 0.03
 
 
 @dataclass(frozen=True)
+class Excerpt:
+    """Where the rows of `Model.fit_sample` lie among all `total`, and which of them were `drawn` at random."""
+
+    rows: np.ndarray
+    drawn: np.ndarray
+    total: int
+
+
+@dataclass(frozen=True)
 class Facts:
     """`classes` are their names, or None for numbers. `columns` are the features' kinds, by name.
 
@@ -40,9 +49,10 @@ class Facts:
     spectrum: Spectrum
     slices: tuple[Slice, ...]
     quoting: bool
+    excerpt: Excerpt | None = None
 
     @classmethod
-    def of(cls, model: Model, *, quoting: bool) -> Facts:
+    def of(cls, model: Model, *, quoting: bool, excerpt: Excerpt | None = None) -> Facts:
         if not isinstance(model, Model) or not hasattr(model, "verdict_"):
             raise OutgrowError(
                 "A report needs a fitted StudentClassifier or StudentRegressor. Call fit first; "
@@ -55,8 +65,17 @@ class Facts:
         slices = [each for each in assessment.slices if quoting or (each.column == CLUSTER and CLUSTER not in columns)]
         slices.sort(key=lambda each: not each.stands_out)
         shown = tuple(slices[:_MOST_SLICES]) if assessment.verdicts["labels"].gold_rows >= FEWEST_GOLD else ()
-        offered = int(random.sum())
-        return cls(len(random), classes, columns, random | picked, offered, assessment, model.spectrum_, shown, quoting)
+        rows, offered, spectrum = len(random), int(random.sum()), model.spectrum_
+        return cls(rows, classes, columns, random | picked, offered, assessment, spectrum, shown, quoting, excerpt)
+
+    @property
+    def total(self) -> int:
+        """All the data's rows, of which the model may hold only some."""
+        return self.excerpt.total if self.excerpt else self.rows
+
+    def number(self, row: int) -> int:
+        """The number that one of the model's rows has in the data."""
+        return int(self.excerpt.rows[row]) if self.excerpt else row
 
     @property
     def verdict(self) -> Verdict:

@@ -16,7 +16,7 @@ from outgrow import __version__
 from outgrow.files.atomic import PathLike, replacing
 from outgrow.report import wording
 from outgrow.report.content import read_content
-from outgrow.report.facts import Facts
+from outgrow.report.facts import Excerpt, Facts
 from outgrow.report.figures import figures_of
 from outgrow.report.rows import find_changes, find_exhibits
 from outgrow.report.svg import tag, theme
@@ -41,18 +41,21 @@ class Page:
         return str(tag("iframe", srcdoc=self.html, sandbox="allow-scripts", title="outgrow report", style=style))
 
 
-def write_report(model: Model, path: PathLike, *, data: Any = None, rows: bool = True) -> None:
+def write_report(
+    model: Model, path: PathLike, *, data: Any = None, rows: bool = True, excerpt: Excerpt | None = None
+) -> None:
     """Write the page of `render_report`. An earlier file stays whole until the new one is."""
-    render_report(model, data=data, rows=rows).save(path)
+    render_report(model, data=data, rows=rows, excerpt=excerpt).save(path)
 
 
-def render_report(model: Model, *, data: Any = None, rows: bool = True) -> Page:
+def render_report(model: Model, *, data: Any = None, rows: bool = True, excerpt: Excerpt | None = None) -> Page:
     """The report on a fitted model.
 
     `data` is any table of the fitted rows' content, in their order; without it, rows are shown by number. With
     `rows=False` the page holds no row, cell or category value: only figures and names of classes, columns and teachers.
+    For a model fitted on a sample, `excerpt` gives the rows' numbers in the whole data.
     """
-    facts = Facts.of(model, quoting=rows)
+    facts = Facts.of(model, quoting=rows, excerpt=excerpt)
     changes = find_changes(model, facts)
     exhibits, content = [], {}
     if rows and data is not None:
@@ -85,7 +88,7 @@ def render_report(model: Model, *, data: Any = None, rows: bool = True) -> Page:
 def _summary(facts: Facts) -> list[str]:
     gold, random = int(facts.gold.sum()), facts.verdict.gold_rows
     return [
-        count(facts.rows, "row"),
+        count(facts.total, "row"),
         *([] if facts.classes is None else [count(len(facts.classes), "class", "classes")]),
         count(len(facts.assessment.teachers), "teacher"),
         count(random, "random gold row") if random else "no random gold",

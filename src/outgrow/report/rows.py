@@ -52,7 +52,8 @@ def find_changes(model: Model, facts: Facts) -> Changes | None:
     if annotation is None:
         return None
     rng = np.random.default_rng(0)
-    rows = np.sort(rng.choice(facts.rows, min(facts.rows, MOST_COMPARED), replace=False))
+    pool = np.flatnonzero(facts.excerpt.drawn) if facts.excerpt else np.arange(facts.rows)
+    rows = np.sort(rng.choice(pool, min(len(pool), MOST_COMPARED), replace=False))
     teachers, name = model.teachers_, facts.verdict.baseline
     chosen = {name: teachers[name]} if name in teachers and name != VOTE else teachers
     classes, none = None if facts.classes is None else len(facts.classes), np.zeros(0, int)
@@ -75,7 +76,7 @@ def find_changes(model: Model, facts: Facts) -> Changes | None:
         margin = gold or f"± {number(annotation.high[row] - labels[at])}"
         return Change(row, number(said[at], weight[at]), number(labels[at], weight[at]), margin)
 
-    within = f"In a random sample of {len(rows):,} rows, the" if len(rows) < facts.rows else "The"
+    within = f"In a random sample of {len(rows):,} rows, the" if len(rows) < facts.total else "The"
     amount = f"{count(len(changed), 'row')} ({percent(len(changed) / len(rows))})" if len(changed) else "no row"
     sentence = f"{within} labels differ from the answers of {facts.teacher} on {amount}"
     sentence += f", typically by {number(np.median(weight[changed]))}." if classes is None and len(changed) else "."

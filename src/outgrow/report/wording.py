@@ -86,7 +86,7 @@ def headline(facts: Facts) -> str:
 def steps(facts: Facts) -> list[Step]:
     """What to do next, the most useful first."""
     assessment, found = facts.assessment, _use(facts)
-    if rows := assessment.suspect_rows:
+    if rows := [facts.number(row) for row in assessment.suspect_rows]:
         reason = "It is far from both the teacher and the labels, and may be mistyped."
         found.insert(0, Step(f"Check the gold in row{'s' * (len(rows) > 1)} {some(rows)}.", reason))
     if facts.ample and assessment.confusion and (worst := assessment.confusion[0]).gold_rows >= _RECURRING:
@@ -106,7 +106,7 @@ def steps(facts: Facts) -> list[Step]:
 
 def _use(facts: Facts) -> list[Step]:
     labels, student = facts.assessment.verdicts.values()
-    unlabelled, found = facts.rows - int(facts.gold.sum()), []
+    unlabelled, found = facts.total - int(facts.gold.sum()), []
     if not facts.verified:
         reason = "Only rows drawn at random can show whether anything improved. Until then, claim no gain."
         if facts.offered:

@@ -9,7 +9,7 @@ from typing import ClassVar, NoReturn
 import numpy as np
 import pyarrow as pa
 
-from outgrow.errors import OutgrowError
+from outgrow.errors import OutgrowError, row_number
 
 LARGEST = 1e15
 """Features are clipped here, so that their squares, and sums of those, fit in float32."""
@@ -57,7 +57,9 @@ class Column(ABC):
 def refuse_cell(name: str, values: pa.Array, position: int, row: int, problem: str) -> NoReturn:
     shown = repr(values[int(position)].as_py())
     shown = shown if len(shown) <= 120 else f"{shown[:60]}...{shown[-50:]}"
-    raise OutgrowError(f"Column {name!r}, row {row}: {shown} {problem}. Correct it, or leave the cell blank.")
+    raise OutgrowError(
+        f"Column {name!r}, row {row_number(row)}: {shown} {problem}. Correct it, or leave the cell blank."
+    )
 
 
 def check_cells(name: str, values: pa.Array, bad: np.ndarray, reading: Reading, problem: str) -> None:

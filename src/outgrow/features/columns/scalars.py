@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from outgrow.errors import row_number
 from outgrow.features.columns.base import LARGEST, Column, Fitting, Reading, check_cells, refuse_cell
 from outgrow.features.table import cells
 
@@ -165,6 +166,6 @@ def _note_unreadable(
         refuse_cell(name, values, first, fitting.rows[first], f"is not {expected}")
     fitting.notes.append(
         f"Column {name!r}: {unreadable.sum():,} of {len(values):,} cells examined are not {expected} and are read "
-        f"as blank, such as {str(values[first].as_py())[:40]!r} in row {fitting.rows[first]}."
+        f"as blank, such as {str(values[first].as_py())[:40]!r} in row {row_number(fitting.rows[first])}."
     )
     return True

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from outgrow.errors import OutgrowError
+from outgrow.errors import OutgrowError, row_number
 
 Value = str | int | float | bool
 
@@ -20,6 +20,7 @@ class Cells:
     """A column: row i holds `pool[index[i]]`, or is blank where `index[i]` is -1.
 
     Numbers stay an array, with no index, until `distinct` is asked for: measurements are never sorted.
+    A tally of a column too long to hold has one entry for each value: `weights` counts its rows, `rows` is the first.
     """
 
     where: str  # how messages name it: "gold", "teacher 'gpt'"
@@ -27,6 +28,8 @@ class Cells:
     blank: np.ndarray
     dtype: np.dtype  # the user's type
     index: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    rows: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.blank)
@@ -52,7 +55,15 @@ class Cells:
 
     @cached_property
     def counts(self) -> list[int]:
-        return np.bincount(self.distinct[1] + 1, minlength=len(self.values) + 1)[1:].tolist()
+        return np.bincount(self.distinct[1] + 1, self.weights, len(self.values) + 1)[1:].astype(int).tolist()
+
+    def count(self, chosen: np.ndarray) -> int:
+        """How many rows a mask stands for."""
+        return int(chosen.sum() if self.weights is None else self.weights[chosen].sum())
+
+    def row(self, position: int) -> int:
+        """The number that messages give to a position."""
+        return row_number(position) if self.rows is None else int(self.rows[position])
 
     def spread(self, per_value: Any, blank: float, dtype: type) -> np.ndarray:
         """Give each row the result that was worked out once for its value."""
@@ -62,7 +73,7 @@ class Cells:
         """Name the earliest row that holds one of these values, for a message."""
         index = self.distinct[1]
         row = int(np.isin(index, positions).argmax())
-        return f"Row {row} of {self.where} is {quote(self.values[index[row]])}"
+        return f"Row {self.row(row)} of {self.where} is {quote(self.values[index[row]])}"
 
 
 def plain_values(array: np.ndarray) -> list[Value]:

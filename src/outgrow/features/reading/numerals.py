@@ -45,7 +45,7 @@ def read_numerals(cells: Cells, mark: str = "") -> Numerals:
         found = _read_text(cells, mark)
     if np.isinf(found.numbers).any():
         row = int(np.isinf(found.numbers).argmax())
-        raise OutgrowError(f"Row {row} of {cells.where} is infinity. Correct it, or leave it blank.")
+        raise OutgrowError(f"Row {cells.row(row)} of {cells.where} is infinity. Correct it, or leave it blank.")
     return found
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from outgrow.errors import OutgrowError
+from outgrow.errors import OutgrowError, row_number
 from outgrow.features.answers import Table
 from outgrow.features.reading.cells import Cells, Value, quote, read_cells
 from outgrow.features.reading.numerals import check_all_read, read_numerals
@@ -94,9 +94,9 @@ def check_probabilities(table: Table, known: Collection[str]) -> None:
     if over.mean() > 0.1:
         row = int(over.argmax())
         raise OutgrowError(
-            f"Row {row} of {table.where} adds up to {sums[row]:.3g}, so it is not class probabilities. If the columns "
-            "are classes, divide each row by its sum. If they are teachers, pass a dict with an entry for each; for "
-            "a label and its confidence, pass Confident(labels, confidence)."
+            f"Row {row_number(row)} of {table.where} adds up to {sums[row]:.3g}, so it is not class probabilities. "
+            "If the columns are classes, divide each row by its sum. If they are teachers, pass a dict with an entry "
+            "for each; for a label and its confidence, pass Confident(labels, confidence)."
         )
 
 
@@ -114,9 +114,9 @@ def normalised(table: Table) -> tuple[np.ndarray, int]:
     if wrong.any():
         row = int(wrong.argmax())
         raise OutgrowError(
-            f"Row {row} of {table.where} runs from {matrix[row].min():.3g} to {matrix[row].max():.3g}, so it is not "
-            "probabilities. Put logits or log-probabilities through a softmax first. If each column is a teacher, "
-            "pass a dict of columns; if they are continuous values, use StudentRegressor (--task regression)."
+            f"Row {row_number(row)} of {table.where} runs from {matrix[row].min():.3g} to {matrix[row].max():.3g}, "
+            "so it is not probabilities. Put logits or log-probabilities through a softmax first. If each column is a "
+            "teacher, pass a dict of columns; if they are continuous values, use StudentRegressor (--task regression)."
         )
     np.maximum(matrix, 0, out=matrix)
     sums = matrix.sum(axis=1, dtype=np.float64)
@@ -139,7 +139,7 @@ def confidences(cells: Cells) -> np.ndarray:
     shares = numbers / np.where(bare, np.where(percent, 100, 1), numerals.out_of)
     if (wrong := (shares < 0) | (shares > 1 + _ROUNDING)).any():
         raise OutgrowError(
-            f"Row {int(wrong.argmax())} of {cells.where} is {numbers[wrong][0]:g}. "
+            f"Row {row_number(wrong.argmax())} of {cells.where} is {numbers[wrong][0]:g}. "
             "Give probabilities from 0 to 1, or percentages; take the exponential of log-probabilities."
         )
     return np.minimum(shares, 1)

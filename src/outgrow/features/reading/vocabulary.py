@@ -65,10 +65,10 @@ def check_not_continuous(cells: Cells) -> None:
     if cells.pool.dtype.kind == "f":
         numbers = cells.pool[~cells.blank]
         if np.isinf(numbers).any():
-            row = int((np.isinf(cells.pool) & ~cells.blank).argmax())
+            row = cells.row(int((np.isinf(cells.pool) & ~cells.blank).argmax()))
             raise OutgrowError(f"Row {row} of {cells.where} is infinity, which is not a class. Correct or blank it.")
         fractions = numbers[numbers != np.rint(numbers)]
-        rows, distinct, fractional = len(numbers), len(np.unique(fractions)), len(fractions)
+        rows, distinct, fractional = cells.count(~cells.blank), len(np.unique(fractions)), len(fractions)
     elif cells.numeric:
         return
     else:
