@@ -31,6 +31,11 @@ def generator(random_state: Any) -> np.random.Generator:
     return np.random.default_rng(random_state)
 
 
+def seed_from(random_state: Any) -> int:
+    """The seed of a fit's sample, landmarks and folds."""
+    return int(generator(random_state).integers(2**31))
+
+
 def check_groups(groups: Any, rows: int) -> np.ndarray | None:
     """A code from 0 for each row's group. A row with a blank is a group of its own."""
     if groups is None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from outgrow.errors import OutgrowError
+from outgrow.errors import OutgrowError, numbered
 from outgrow.features.answers import align
 from outgrow.spectral.backend import Array, Backend
 from outgrow.spectral.chunks import Parts
@@ -77,7 +77,9 @@ def take_in(
     rest = None
     if inputs.rest is not None:
         rows, drawn = np.arange(total), np.ones(total, bool)
-        rest = Rest(inputs.rest, partial(_read_pair, reader, codec))
+        rest = Rest(
+            inputs.rest.in_turn() if reader.encodes or device else inputs.rest, partial(_read_pair, reader, codec)
+        )
     elif len(rows) < total:
         outside = weights.copy()
         outside[rows] = 0
@@ -105,6 +107,7 @@ def _read_part(
     return reader.features(part, at.start), teachers, weights
 
 
-def _read_pair(reader: Reader, codec: Codec, pair: tuple[Any, Any]) -> tuple[Array, Teachers, np.ndarray]:
-    teachers = codec.teachers(pair[1])
-    return reader.features(pair[0]), teachers, np.ones(len(teachers[0]))
+def _read_pair(reader: Reader, codec: Codec, pair: tuple[Any, ...]) -> tuple[Array, Teachers, np.ndarray]:
+    with numbered(*pair[2:]):
+        teachers = codec.teachers(pair[1])
+        return reader.features(pair[0]), teachers, np.ones(len(teachers[0]))

@@ -17,10 +17,11 @@ from outgrow.features.classes import ClassCodec, UnknownClassError
 from outgrow.features.featurizer import Featurizer
 from outgrow.features.numbers import NumberCodec
 from outgrow.files.atomic import PathLike
-from outgrow.spectral.backend import Backend
+from outgrow.spectral.backend import Backend, one_thread_if
 from outgrow.spectral.chunks import Parts
 from outgrow.student import storage
-from outgrow.student.arguments import generator
+from outgrow.student.arguments import seed_from
+from outgrow.student.crossfit import SMALL_ROWS
 from outgrow.student.evaluation import evaluate
 from outgrow.student.intake import Inputs, read_teachers, take_in
 from outgrow.student.notes import fit_notes
@@ -84,14 +85,23 @@ class Model:
         return self._fit(Inputs.of(indexed(X, y, gold), X, y, groups, sample_weight, None), gold, picked_gold)
 
     def fit_sample(
-        self, X: Any, y: Any, rest: Parts, *, gold: Any = None, picked_gold: Any = None, groups: Any = None
+        self,
+        X: Any,
+        y: Any,
+        rest: Parts | None,
+        *,
+        gold: Any = None,
+        picked_gold: Any = None,
+        groups: Any = None,
+        codec: Codec | None = None,
     ) -> Self:
         """Fit rows that do not fit in memory, or that lie on a cluster.
 
         The arguments of `fit` describe a uniform sample of the rows and all that have gold, in their order. `rest`
-        loads the other rows as pairs (X, y): they add their moments, and `annotate` labels them afterwards.
+        loads the other rows as pairs (X, y): they add their moments, and `annotate` labels them afterwards. A
+        third item may hold their numbers, for messages. A `codec` that has seen all rows knows the rare classes too.
         """
-        return self._fit(Inputs.of(indexed(X, y, gold), X, y, groups, None, rest), gold, picked_gold)
+        return self._fit(Inputs.of(indexed(X, y, gold), X, y, groups, None, rest), gold, picked_gold, codec)
 
     def with_gold(self, gold: Any = None, picked_gold: Any = None, *, forget: bool = False, X: Any = None) -> Self:
         """A new fitted model with this gold as well (or, with `forget`, instead), which reuses the weak stage.
@@ -203,10 +213,10 @@ class Model:
     def featurizer_(self) -> Featurizer | None:
         return self.reader_.featurizer
 
-    def _fit(self, inputs: Inputs, gold: Any, picked_gold: Any) -> Self:
+    def _fit(self, inputs: Inputs, gold: Any, picked_gold: Any, codec: Codec | None = None) -> Self:
         self._check_settings()
         gold, picked_gold = align(inputs.lead, gold, "gold"), align(inputs.lead, picked_gold, "picked_gold")
-        codec: Codec = (
+        codec = codec or (
             NumberCodec.fit(inputs.y, gold, picked_gold)
             if self.task == "regression"
             else ClassCodec.fit(inputs.y, gold, picked_gold, self.classes)
@@ -214,14 +224,18 @@ class Model:
         found = replace(Gold.none(codec, count_rows(inputs.X)), looks=self.earlier_looks).updated(
             codec, gold, picked_gold
         )
-        seed, self._picks = int(generator(self.random_state).integers(2**31)), frozenset()
+        seed, self._picks = seed_from(self.random_state), frozenset()
         return self._conclude(inputs, codec, found, *self._take_in(inputs, codec, found, seed))
 
     def _take_in(self, inputs: Inputs, codec: Codec, gold: Gold, seed: int) -> tuple[Reader, Work]:
-        return take_in(inputs, codec, gold, seed=seed, columns=self.columns, encoder=self.encoder, device=self.device)
+        with one_thread_if(len(gold.random) <= SMALL_ROWS):
+            return take_in(
+                inputs, codec, gold, seed=seed, columns=self.columns, encoder=self.encoder, device=self.device
+            )
 
     def _conclude(self, inputs: Inputs, codec: Codec, gold: Gold, reader: Reader, work: Work) -> Self:
-        outcome = conclude(work, gold, codec.names, **self._options(inputs.X))
+        with one_thread_if(work.total <= SMALL_ROWS):
+            outcome = conclude(work, gold, codec.names, **self._options(inputs.X))
         self._inputs, self.reader_, self.codec_, self._work, self._gold = inputs, reader, codec, work, gold
         self._outcome, self.predictor_, self.verdict_ = outcome, outcome.predictor, outcome.assessment.verdicts
         self.notes_ = fit_notes(codec, reader, work, outcome)

@@ -85,6 +85,11 @@ class Reader:
             return [("number", 0, self.width)]
         return [(block.kind, block.start, block.stop) for block in self.featurizer.blocks]
 
+    @property
+    def encodes(self) -> bool:
+        """Whether rows go through a neural encoder, which keeps every core busy by itself."""
+        return self.featurizer is not None and not {"text", "image"}.isdisjoint(self.featurizer.used.values())
+
     def on(self, device: str | None) -> Reader:
         """This reader with its encoders on `device`."""
         if self.featurizer is None or self.featurizer.device == device:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from outgrow import limits
-from outgrow.errors import OutgrowError
+from outgrow.errors import OutgrowError, row_number
 from outgrow.features.classes import ClassCodec
 from outgrow.features.numbers import NumberCodec
 
@@ -56,7 +56,8 @@ class Gold:
         if not len(random) == len(picked) == len(self.random):
             raise OutgrowError(f"Gold is as long as X, {len(self.random):,} rows, and blank where no label is known.")
         if len(clash := np.flatnonzero(known(random) & known(picked) & (random != picked))):
-            raise OutgrowError(f"Row {clash[0]} has one label in gold and another in picked_gold. Keep the right one.")
+            row = row_number(clash[0])
+            raise OutgrowError(f"Row {row} has one label in gold and another in picked_gold. Keep the right one.")
         old, new = empty if forget else self, Gold(random, picked).truth
         truth = np.where(known(new), new, old.truth)
         limits.GOLD_ROWS.check(int(known(truth).sum()))
