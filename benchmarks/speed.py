@@ -115,6 +115,9 @@ def measure(name, rows, width, landmarks, level, device, on_host=False):
         model = StudentClassifier(random_state=0)
         seconds, _ = timed(lambda: model.fit(X, teacher.argmax(axis=1), gold=gold))
         return {"seconds": seconds, "memory": peak(), "wrong": float(np.mean(model.predict(new) != truth.argmax(1)))}
+    if name.endswith(" on the classes"):
+        name, teacher = name.removesuffix(" on the classes"), np.eye(OUTPUTS, dtype=np.float32)[teacher.argmax(axis=1)]
+        truth = np.eye(OUTPUTS)[truth.argmax(axis=1)]
     model, wait = contender(name, X, teacher, landmarks, level, device), lambda: None
     if device:
         import torch
@@ -161,9 +164,17 @@ def table(rows, width, landmarks, names, repeats, device=None, on_host=False):
 COLUMNS = (("memory", ".2f"), ("error", ".5f"), ("wrong", ".3f"))
 SWEEP = ["outgrow", "scikit-learn Ridge", "floor", "outgrow float64"]
 TABLES = {
-    "sweep": [(100_000, 384, 2048, [*SWEEP, "outgrow StudentClassifier"]), (100_000, 16, 2048, SWEEP)],
+    "sweep": [(100_000, 384, 2048, SWEEP), (100_000, 16, 2048, SWEEP)],
     "levels": [(20_000, 384, 2048, ["outgrow", "scikit-learn RidgeCV", "himalaya RidgeCV"])],
-    "default": [(6000, 384, 1500, ["outgrow StudentClassifier", "scikit-learn RidgeCV, 15"])],
+    "default": [
+        (6000, 384, 1500, ["outgrow StudentClassifier", "scikit-learn RidgeCV, 15 on the classes"]),
+        (
+            100_000,
+            384,
+            2048,
+            ["outgrow on the classes", "outgrow StudentClassifier", "scikit-learn Ridge on the classes"],
+        ),
+    ],
     "shapes": [
         (rows, width, landmarks, SWEEP[:2])
         for rows, width, landmarks in ((2000, 64, 500), (30_000, 1536, 1024), (200_000, 4, 512), (500_000, 64, 512))

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from typing import Any, TypeAlias
 
 import array_api_compat as compat
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from outgrow.errors import OutgrowError
 
@@ -92,6 +95,19 @@ def _torch_device(name: str) -> Any:
         ) from None
 
 
+@cache
+def blas() -> ThreadpoolController:
+    """The BLAS libraries behind NumPy and SciPy."""
+    import scipy.linalg  # noqa: F401  (its own copy must be loaded to be found)
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def one_thread_if(small: bool) -> AbstractContextManager[Any]:
+    """Small matrices gain nothing from threads, and on a busy machine waiting for them takes ten times the work."""
+    return blas().limit(limits=1) if small else nullcontext()
+
+
 def rounds_float32(x: Array) -> bool:
     """Whether the user has let torch multiply float32 in fewer bits (TF32), which no float32 plan allows for."""
     if not compat.is_torch_array(x) or x.device.type != "cuda":
@@ -150,6 +166,10 @@ def manhattan(a: Array, b: Array) -> Array:
 def cholesky(matrix: Array) -> Array | None:
     """The lower factor, or None if `matrix` is not positive definite."""
     try:
+        if isinstance(matrix, np.ndarray):
+            import scipy.linalg  # NumPy's makes two more copies
+
+            return scipy.linalg.cholesky(matrix.T, lower=True, check_finite=False)
         return namespace(matrix).linalg.cholesky(matrix)
     except (np.linalg.LinAlgError, RuntimeError):  # torch's error is a RuntimeError
         return None

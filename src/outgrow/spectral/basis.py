@@ -172,9 +172,10 @@ def _factor(matrix: Array, *, check_symmetry: bool = False) -> Array:
     if not np.isfinite(size):
         raise OutgrowError("The kernel overflows on these features. Scale them down, or lower gamma.")
     if not check_symmetry or float(xp.max(xp.abs(matrix - matrix.T))) <= 1e-5 * size / matrix.shape[0]:
-        identity = xp.eye(matrix.shape[0], dtype=matrix.dtype, device=matrix.device)
+        flat = xp.reshape(matrix, (-1,), copy=True)
         for jitter in (1e-15, 1e-13, 1e-10, 1e-7):
-            if (factor := cholesky(matrix + jitter * size * identity)) is not None:
+            flat[:: matrix.shape[0] + 1] += jitter * size
+            if (factor := cholesky(xp.reshape(flat, matrix.shape))) is not None:
                 return factor
     raise OutgrowError(
         "The kernel is not positive semi-definite: its matrix on the landmarks is not symmetric, or has a clearly "

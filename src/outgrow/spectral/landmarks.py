@@ -14,8 +14,8 @@ def choose_landmarks(x: Array, candidates: np.ndarray | int, count: int, rng: np
     available = candidates if isinstance(candidates, int) else len(candidates)
     drawn = np.sort(rng.choice(candidates, min(count, available), replace=False))
     rows = np.ascontiguousarray(take_rows(x, drawn), dtype=np.float64)
-    _, first = np.unique(rows.view(np.dtype((np.void, rows.strides[0]))), return_index=True)
-    return rows[rng.permutation(np.sort(first))]
+    distinct = list({row.tobytes(): place for place, row in enumerate(rows)}.values())
+    return rows[rng.permutation(distinct)]
 
 
 def median_squared_distance(landmarks: np.ndarray) -> float:

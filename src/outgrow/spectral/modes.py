@@ -74,7 +74,7 @@ def decompose(basis: Basis, moments: Moments, *, intercept: bool = True) -> Mode
     else:
         dtype = "float32" if basis.well_conditioned and intercept and xp is np else "float64"
         factor = cast(basis.factor, dtype)
-        whitened = solve_lower(factor, solve_lower(factor, cast(gram, dtype)).T)
+        whitened = solve_lower(factor, solve_lower(factor, cast(gram, dtype).T).T)
         values, vectors = _leading(whitened, RANK_TOLERANCE[basis.dtype])
         vectors = solve_lower(factor, vectors, transposed=True)
 

@@ -7,12 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from outgrow.spectral.backend import one_thread_if
 from outgrow.student.classes import class_rule
 from outgrow.student.gold import Correction, GoldStage
 from outgrow.student.numbers import number_rule
 from outgrow.student.retrain import retrain, retrained_share
 from outgrow.student.rule import Rule, Terms
 
+SMALL_ROWS = 800
+"""Up to this many rows, a fit's matrices are too small to share between threads."""
 BATCH_OUTPUTS = 160
 """Fits are finished together up to this many outputs in all: wider products are faster, and hold more memory."""
 
@@ -56,7 +59,8 @@ def finish(
 
 def _batch(stage: GoldStage, jobs: list[tuple[np.ndarray, np.ndarray]], share: float, balanced: bool) -> list[Finished]:
     panel = stage.panel
-    fits = [stage.fit(random, picked) for random, picked in jobs]
+    with one_thread_if(len(stage.known) <= SMALL_ROWS and panel.outputs <= 100):
+        fits = [stage.fit(random, picked) for random, picked in jobs]
     scores = stage.scores(fits)
     votes: np.ndarray = np.broadcast_to(np.zeros((), scores.dtype), scores.shape)
     smoothed_votes: list[np.ndarray | None] = [None] * len(fits)

@@ -94,6 +94,7 @@ class GoldStage:
             own_targets,
             own_bands,
             self.weights[random],
+            size=sizes[0],
             kernels=len(self.weak.spans),
             votes=votes,
             free=regression.free,

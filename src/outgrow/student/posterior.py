@@ -24,9 +24,9 @@ TUNING_ROWS = 320
 """Variances are learned on at most this many rows. More sharpen them a little, at a cubic cost."""
 TAILS = 6.0
 """Degrees of freedom of heavy-tailed noise. Fewer resist wild gold, and bias the fit when errors are skewed."""
-ROUNDS = 4
-"""Updates of the variances. More would follow the gold more closely, which at 100 rows gains nothing."""
-SPAN_FIRMNESS, BAND_FIRMNESS = 1.5, 0.5
+ROUNDS, LONGEST_STEP = 4, 2.0
+"""Updates of the variances, and the most that one changes a log variance. More of either gains nothing at 100 rows."""
+SPAN_FIRMNESS, BAND_FIRMNESS = 2.0, 0.5
 """How many degrees of freedom the first guess of a variance is worth, against the gold's."""
 _JOINT_CELLS = 2e7
 
@@ -84,24 +84,32 @@ class Regression:
         return posterior, prior
 
     def learn(self, rows: np.ndarray, bands: np.ndarray, targets: np.ndarray, first: Prior) -> Prior:
-        """MacKay's updates, variance *= fit / degrees of freedom, each drawn towards the `first` guess."""
-        kernels, prior = self._kernels(rows), first
+        """Raise the marginal likelihood, with each variance drawn towards the `first` guess.
+
+        In a log variance its slope is (fit - degrees of freedom) / 2. The spans and the noise, which can look much
+        alike, take Newton's steps with the average information as curvature. The bands take MacKay's.
+        """
+        parts = np.concatenate([first.spans[:, None, None] * self._kernels(rows), np.diag(first.noise)[None]])
         families = np.eye(first.family.max() + 1)[first.family]
-        spans, noise, scales = np.ones(len(first.spans)), np.ones(1), np.ones(families.shape[1])
+        factors, scales = np.ones(len(parts)), np.ones(families.shape[1])
         for _ in range(ROUNDS):
-            inverse = np.linalg.inv(np.tensordot(prior.spans, kernels, 1) + np.diag(prior.noise))
-            weights, alpha, spread, root = _solve(inverse.__matmul__, bands, targets, prior.bands)
-            flat = spread.reshape(len(rows), -1)
-            freedom, fit = self.free * inverse - flat @ flat.T, alpha @ alpha.T
-            fitted, free = (prior.spans * np.tensordot(kernels, matrix, 2) for matrix in (fit, freedom))
-            spans = _update(spans, fitted, free, SPAN_FIRMNESS)
-            noise = _update(noise, prior.noise @ np.diag(fit), prior.noise @ np.diag(freedom), SPAN_FIRMNESS)
-            determined = 1 - np.sum(root**2, axis=1) / prior.bands
-            scales = _update(scales, weights**2 / prior.bands @ families, determined @ families, BAND_FIRMNESS)
-            prior = replace(
-                first, spans=first.spans * spans, bands=first.bands * scales[first.family], noise=first.noise * noise
+            inverse, variances = np.linalg.inv(np.tensordot(factors, parts, 1)), first.bands * scales[first.family]
+            weights, alpha, spread, root = _solve(inverse.__matmul__, bands, targets, variances)
+            flat, fitted = spread.reshape(len(rows), -1), factors[:, None, None] * (parts @ alpha)
+            slope = np.tensordot(fitted, alpha, 2) - factors * np.tensordot(
+                parts, self.free * inverse - flat @ flat.T, 2
             )
-        return prior
+            slope += SPAN_FIRMNESS * (factors**-0.5 - factors**0.5)
+            curvature = np.tensordot(fitted, inverse @ fitted, ((1, 2), (1, 2)))
+            curvature += np.diag(SPAN_FIRMNESS * (factors**-0.5 + factors**0.5) / 2 + np.abs(slope) / LONGEST_STEP)
+            factors *= np.exp(np.clip(np.linalg.solve(curvature, slope), -LONGEST_STEP, LONGEST_STEP))
+
+            fit, freedom = weights**2 / variances @ families, (1 - np.sum(root**2, axis=1) / variances) @ families
+            pull = BAND_FIRMNESS * scales**-0.5, BAND_FIRMNESS * scales**0.5
+            scales *= ((fit + pull[0]) / (np.maximum(freedom, 0) + pull[1])) ** 0.8
+        return Prior(
+            first.spans * factors[:-1], first.bands * scales[first.family], first.family, first.noise * factors[-1]
+        )
 
     def solve(self, rows: np.ndarray, bands: np.ndarray, targets: np.ndarray, prior: Prior) -> Posterior:
         variances = np.repeat(prior.spans, [span.stop - span.start for span in self.spans])
@@ -159,8 +167,3 @@ def _low_rank_inverse(root: np.ndarray, noise: np.ndarray) -> tuple[Callable[[np
     lower = np.linalg.cholesky(root.T @ root + np.eye(root.shape[1]))
     basis = solve_lower(lower, root.T).T / deviation
     return lambda x: x / noise[:, None] - basis @ (basis.T @ x), 1 / noise - np.vecdot(basis, basis)
-
-
-def _update(scale: np.ndarray, fit: np.ndarray, freedom: np.ndarray, firmness: float) -> np.ndarray:
-    root = np.sqrt(scale)
-    return scale * ((fit + firmness / root) / (np.maximum(freedom, 0) + firmness * root)) ** 0.8

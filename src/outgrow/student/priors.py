@@ -9,10 +9,12 @@ import numpy as np
 
 from outgrow.student.posterior import Prior
 
-KERNELS, CURVE, CONSTANT, NOISE = 0.45, 0.06, 0.1, 0.5
+KERNELS, CURVE, CONSTANT, NOISE = 1.0, 0.08, 0.15, 0.5
 SCALE, OWN, BAND, VOTE = 0.3, 0.5, 0.05, 0.05
 """First guesses of each term's variance, as shares of the recalibrated teacher's error. More lets a term move further
 on the same gold: it mends a bad teacher sooner, and disturbs a good one more."""
+CLEAR = 4.0
+"""The first three hold when the blend's variance is this many times that error, and fall with its root below."""
 LEAN = 0.5
 """The power of a teacher's likelihood on the gold in its starting weight. At 1 a lucky teacher wins too often."""
 WILD = 6.0
@@ -20,11 +22,12 @@ WILD = 6.0
 
 
 def first_guess(
-    targets: np.ndarray, bands: np.ndarray, weights: np.ndarray, *, kernels: int, votes: int, free: int
+    targets: np.ndarray, bands: np.ndarray, weights: np.ndarray, *, size: float, kernels: int, votes: int, free: int
 ) -> Prior:
     """Variances in units of the error left after a shift and the first two bands, plus what those three need.
 
     So a teacher that the gold finds right is left alone, and one in other units is recalibrated at no cost.
+    `size` is that of the centred blend.
     """
     rows, outputs, count = bands.shape
     numbers = outputs == 1
@@ -36,6 +39,9 @@ def first_guess(
     error = (np.sum((centred - pair @ slopes) ** 2) + unseen) / (rows * free - 3)
 
     spans = np.r_[np.full(kernels, KERNELS / kernels), CURVE, CONSTANT, 1e-9] * error
+    # Where the features explain little of the teacher, most of the error is noise, not a bias that they could learn.
+    signal = (size + slopes[0]) ** 2 * outputs / free
+    spans[:-1] *= np.clip(signal / error / CLEAR, 0.05, 1) ** 0.5
     spans[-2] += shift[0] ** 2
     family = np.repeat([0, 1, 2, 3], [1, 1, count - votes - 2, votes])
     variances = np.array([SCALE, OWN, BAND, VOTE / max(votes, 1) ** 0.5])[family] * error * free / outputs

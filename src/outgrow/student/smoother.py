@@ -13,7 +13,7 @@ from outgrow.spectral.holdout import GroupHoldout
 
 RIDGE = 1.2
 """In rows. Less follows the targets more closely, and with them their noise."""
-COLUMNS = 1024
+COLUMNS = 1536
 """More gain little, and every fold of the verdict pays for them."""
 
 
