@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from outgrow.errors import OutgrowError
 from outgrow.files import delimited, records, tables
 from outgrow.files.source import Hints
-from outgrow.files.tables import read_batches, read_table
+from outgrow.files.tables import open_source, read_batches, read_table
 from outgrow.limits import Limit
 
 HINTS = Hints(("teacher",))
@@ -174,5 +174,5 @@ def test_a_parquet_folder_comes_in_order_with_its_partitions(tmp_path):
 def test_batches_know_their_place(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "BATCH_ROWS", 2)
     (tmp_path / "a.csv").write_text(VARIANTS["quoted"], encoding="utf-8")
-    batches = list(read_batches(tmp_path / "a.csv"))
+    batches = list(read_batches(open_source(tmp_path / "a.csv", Hints()), Hints()))
     assert [(len(batch), batch.place(0).split(", ")[-1]) for batch in batches] == [(2, "line 2"), (1, "line 7")]

@@ -25,8 +25,9 @@ def evaluate(
 ) -> None:
     """Judge a saved model against its teacher, on rows that it has not seen."""
     from outgrow.cli import printing
-    from outgrow.cli.job.applying import open_model, run_evaluate
+    from outgrow.cli.job.applying import run_evaluate
     from outgrow.cli.job.roles import Roles
+    from outgrow.cli.job.saved import open_model
 
     saved = open_model(model, device, confidence)
     roles = Roles(tuple(teacher or ()), gold=gold, group=group)

@@ -50,6 +50,7 @@ def fit(
     confidence: options.Confidence = 0.95,
     seed: Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")] = 0,
     device: options.Device = None,
+    scheduler: options.Scheduler = None,
     no_rows: Annotated[bool, typer.Option("--no-rows", help="Keep the data's rows out of the report.")] = False,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
@@ -62,6 +63,7 @@ def fit(
     less those that would leak or mislead. A second fit into the same folder reuses the first one's work.
     """
     from outgrow.cli import printing
+    from outgrow.cli.job.cluster import connected
     from outgrow.cli.job.features import Choice
     from outgrow.cli.job.fitting import Request, run_fit
     from outgrow.cli.job.problem import Settings
@@ -90,8 +92,10 @@ def fit(
         hints=options.hints(encoding, decimal, dates),
         device=device,
         report_rows=not no_rows,
+        remote=scheduler is not None,
     )
-    result = run_fit(request, printing.progress)
+    with connected(scheduler, [data, embeddings, out], printing.progress):
+        result = run_fit(request, printing.progress)
     if as_json:
         printing.print_json(result.summary)
     else:

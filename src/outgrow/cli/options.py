@@ -43,6 +43,9 @@ Confidence = Annotated[
     float | None, typer.Option(metavar="LEVEL", callback=_share, help="The confidence of intervals, such as 0.95.")
 ]
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="Where to compute, such as cuda.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster, whose workers see DATA and --out.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The file's encoding, if it is guessed wrongly.")]
 Decimal = Annotated[Mark | None, typer.Option(help="The decimal mark, if 1,234 is ambiguous.")]

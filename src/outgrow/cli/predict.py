@@ -17,6 +17,7 @@ def predict(
     teacher: options.Teachers = None,
     embeddings: options.Embeddings = None,
     device: options.Device = None,
+    scheduler: options.Scheduler = None,
     encoding: options.Encoding = None,
     decimal: options.Decimal = None,
     dates: options.Dates = None,
@@ -26,9 +27,13 @@ def predict(
     The student needs features alone. With --teacher, it improves the teacher's answers for the new rows instead.
     """
     from outgrow.cli import printing
-    from outgrow.cli.job.applying import open_model, run_predict
+    from outgrow.cli.job.applying import run_predict
+    from outgrow.cli.job.cluster import connected
+    from outgrow.cli.job.saved import open_model
 
     hints = options.hints(encoding, decimal, dates)
-    rows, notes = run_predict(open_model(model, device), data, out, tuple(teacher or ()), embeddings, hints)
+    saved, remote = open_model(model, device), scheduler is not None
+    with connected(scheduler, [data, embeddings, out], printing.progress):
+        rows, notes = run_predict(saved, data, out, tuple(teacher or ()), embeddings, hints, remote=remote)
     how = "the student and the teacher's answers" if teacher else "the student"
     printing.print_lines([f"Labelled {printing.count(rows, 'row')} with {how}: {out}", *notes])

@@ -16,7 +16,7 @@ PathLike = str | os.PathLike[str]
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
+def replacing(path: PathLike, *, make_folder: bool = True) -> Iterator[Path]:
     """Yield a draft's path beside `path`. The draft takes its place once the block ends without an exception."""
     target = Path(os.path.realpath(path))  # write through a link, as open() would
     if target.exists() and not target.is_file():
@@ -24,7 +24,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
     draft = target.with_name(f".outgrow-{secrets.token_hex(6)}{Path(path).suffix}")
     try:
         with writing(path):
-            target.parent.mkdir(parents=True, exist_ok=True)
+            if make_folder:
+                target.parent.mkdir(parents=True, exist_ok=True)
             draft.touch(exist_ok=False)
             if target.exists():
                 shutil.copymode(target, draft)

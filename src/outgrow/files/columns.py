@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -33,7 +33,9 @@ _MARKS = (
     "#name?",
     "#null!",
 )
-_BLANKS = sorted({spell(word) for word in _WORDS + _MARKS for spell in (str, str.upper, str.title)} | {"NaN", "NaT"})
+BLANK_CELLS = sorted(
+    {spell(word) for word in _WORDS + _MARKS for spell in (str, str.upper, str.title)} | {"NaN", "NaT"}
+)
 
 # A column with at least this share of numbers (or dates) is one of numbers, and its other cells are mistakes.
 # Lower refuses columns of codes that are often digits; higher lets a few typos turn amounts into categories.
@@ -55,10 +57,13 @@ class Reading:
 
 
 def read_columns(
-    table: Table, names: Iterable[str], known: Mapping[str, Reading] | None = None
+    table: Table, names: Iterable[str], known: Mapping[str, Reading] | None = None, *, fitted: bool = True
 ) -> tuple[pa.Table, dict[str, Reading]]:
-    """The named columns, typed, and how each was read. A column in `known` is read as that kind, or refused."""
-    reader = ColumnReader(table)
+    """The named columns, typed, and how each was read. A column in `known` is read as that kind, or refused.
+
+    `known` comes from a `fitted` model, or else from other rows of the same file.
+    """
+    reader = ColumnReader(table, fitted=fitted)
     read = {name: reader.read(name, (known or {}).get(name)) for name in names}
     return pa.table({name: column for name, (column, _) in read.items()}), {
         name: way for name, (_, way) in read.items()
@@ -68,8 +73,8 @@ def read_columns(
 class ColumnReader:
     """Types the columns of one table. Where a column is ambiguous, the table's other columns may settle it."""
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
+    def __init__(self, table: Table, *, fitted: bool = True) -> None:
+        self.table, self.fitted = table, fitted
 
     def read(self, name: str, known: Reading | None = None) -> tuple[pa.Array | pa.ChunkedArray, Reading]:
         """One column and its reading."""
@@ -81,7 +86,7 @@ class ColumnReader:
             column = as_text(column)
         if known is not None and known.kind in ("text", "other"):
             return _trimmed(column, [""]), known
-        cells = _trimmed(column, _BLANKS)
+        cells = _trimmed(column, BLANK_CELLS)
         kind = known.kind if known else _guess(name, cells)
         if kind == "number":
             return self._numbers(name, cells, known)
@@ -101,7 +106,7 @@ class ColumnReader:
                 return None
             values = column.cast(pa.float64(), safe=False).to_numpy()
         else:
-            cells = _trimmed(column, _BLANKS)
+            cells = _trimmed(column, BLANK_CELLS)
             if not parse_numbers(_sample(cells)).valid.all():
                 return None
             numbers = parse_numbers(cells)
@@ -131,6 +136,8 @@ class ColumnReader:
         marks, stated = numbers.marks, self.table.hints.decimal
         if stated or len(marks) == 1 or not numbers.ambiguous.any():
             return stated or (marks.pop() if len(marks) == 1 else "")
+        if not marks and (mark := self._elsewhere(name, _sole_mark)):
+            return mark
         row = int(numbers.ambiguous.argmax())
         commas = pc.any(pc.match_substring(cells.filter(numbers.ambiguous), ",")).as_py()
         separator = self.table.source.separator
@@ -154,7 +161,7 @@ class ColumnReader:
             day_first = month_first = parse_serials(cells)
         order = self.table.hints.dates or _order(day_first, month_first)
         differ = pc.not_equal(day_first, month_first).fill_null(False)
-        if not order and pc.any(differ).as_py():
+        if not order and pc.any(differ).as_py() and not (order := self._elsewhere(name, _sole_order)):
             orders = self._file_orders or ({known.habit} if known and known.habit else set())
             if len(orders) != 1:
                 row = pc.index(differ, True).as_py()
@@ -169,13 +176,24 @@ class ColumnReader:
         self._check_read(name, cells, _present(dates), "date", known)
         return dates, known or Reading("date", order)
 
+    def _elsewhere(self, name: str, habit_of: Callable[[pa.Array], str]) -> str:
+        """What the rest of a column shows, if the table holds only some rows: a week of dates may fit either order."""
+        table, source = self.table, self.table.source
+        if table.rows is None:
+            return ""
+        if name not in source.habits:
+            columns = (Table(cells, source, table.hints).column(name) for cells in source.batches())
+            habits = (habit_of(_trimmed(as_text(column), BLANK_CELLS)) for column in columns if len(column))
+            source.habits[name] = next(filter(None, habits), "")
+        return source.habits[name]
+
     def _check_read(self, name: str, cells: pa.Array, read: np.ndarray, kind: str, known: Reading | None) -> None:
         unread = _present(cells) & ~read
         if unread.any():
             noun = _NOUNS[kind] + (f" in {known.unit}" if known and known.unit else "")
             problem = (
                 f"is not {noun}, as that column was when the model was fitted. Correct it, or blank it."
-                if known
+                if known and self.fitted
                 else f"is not {noun} like the rest of the column. Correct it, delete the row if it is not data, "
                 "or pass the column to --category or --ignore."
             )
@@ -183,7 +201,7 @@ class ColumnReader:
 
     @cached_property
     def _samples(self) -> list[pa.Array]:
-        return [_sample(_trimmed(column, _BLANKS)) for column in self.table.cells.columns if is_text(column)]
+        return [_sample(_trimmed(column, BLANK_CELLS)) for column in self.table.cells.columns if is_text(column)]
 
     @cached_property
     def _file_marks(self) -> set[str]:
@@ -191,7 +209,7 @@ class ColumnReader:
 
     @cached_property
     def _file_orders(self) -> set[str]:
-        return {_order(*(parse_dates(sample, order) for order in ORDERS)) for sample in self._samples} - {""}
+        return set(map(_sole_order, self._samples)) - {""}
 
 
 def _guess(name: str, cells: pa.Array) -> str:
@@ -230,6 +248,15 @@ def _order(day_first: pa.Array, month_first: pa.Array) -> str:
     if day_first.null_count == month_first.null_count:
         return ""
     return ORDERS[day_first.null_count > month_first.null_count]
+
+
+def _sole_order(cells: pa.Array) -> str:
+    return _order(*(parse_dates(cells, order) for order in ORDERS))
+
+
+def _sole_mark(cells: pa.Array) -> str:
+    marks = parse_numbers(cells).marks
+    return marks.pop() if len(marks) == 1 else ""
 
 
 def _trimmed(column: pa.ChunkedArray, blanks: list[str]) -> pa.Array:

@@ -7,9 +7,20 @@ import numpy as np
 from outgrow.errors import OutgrowError
 from outgrow.files.atomic import PathLike
 
+_WINDOW_BYTES = 1 << 26  # pages stay in memory while they are mapped, so each window has a map of its own
 
-def read_embeddings(path: PathLike, rows: int) -> np.ndarray:
-    """The matrix (rows, width), mapped into memory rather than read."""
+
+def read_embeddings(path: PathLike, total: int, rows: np.ndarray | None = None) -> np.ndarray:
+    """The matrix (total, width), mapped into memory rather than read; or a copy of its sorted `rows`."""
+    matrix = _mapped(path, total)
+    if rows is None:
+        return matrix
+    edges = np.flatnonzero(np.diff(rows * matrix[0].nbytes // _WINDOW_BYTES)) + 1
+    windows = [np.asarray(_mapped(path, total)[window]) for window in np.split(rows, edges)]
+    return windows[0] if len(windows) == 1 else np.concatenate(windows)
+
+
+def _mapped(path: PathLike, rows: int) -> np.ndarray:
     try:
         matrix = np.lib.format.open_memmap(path, mode="r")
     except OSError as error:

@@ -7,7 +7,6 @@ A manifest of checksums says which files are outgrow's: no other is ever replace
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import shutil
@@ -20,6 +19,7 @@ from filelock import FileLock, Timeout
 
 from outgrow.errors import OutgrowError
 from outgrow.files.atomic import flush, writing
+from outgrow.files.written import LISTING, describe, is_as_described, is_sealed, move_over, remove
 
 WORK = "outgrow-work"
 _MANIFEST = f"{WORK}/manifest.json"
@@ -33,14 +33,9 @@ class Folder:
     path: Path
 
     def is_ours(self, name: str) -> bool:
-        """Whether the file exists and is exactly as outgrow wrote it."""
+        """Whether the file, or the folder of parts, exists and is exactly as outgrow wrote it."""
         file, entry = self.path / name, self._manifest().get(name)
-        if entry is None or not file.is_file() or file.is_symlink():
-            return False
-        status = file.stat()
-        return status.st_size == entry["bytes"] and (
-            status.st_mtime_ns == entry["modified"] or file_digest(file) == entry["sha256"]
-        )
+        return entry is not None and is_as_described(_proof(file), entry) and (not file.is_dir() or is_sealed(file))
 
     def check_replaceable(self, names: Iterable[str]) -> None:
         """Refuse if any of these names is taken by a file that outgrow did not write, or that has changed since."""
@@ -59,17 +54,21 @@ class Folder:
             with writing(self.path):
                 (staging / WORK).mkdir(parents=True)
                 yield staging
-                files = {file.relative_to(staging).as_posix(): file for file in staging.rglob("*") if file.is_file()}
+                files = {
+                    file.relative_to(staging).as_posix(): file
+                    for file in (*staging.iterdir(), *(staging / WORK).iterdir())
+                }
+                del files[WORK]
                 self.check_replaceable(files)
                 kept = {path.resolve() for path in keep}
                 stale = [name for name in self._manifest() if name not in files and self.is_ours(name)]
                 manifest = {
-                    "files": {name: _describe(file) for name, file in files.items()},
+                    "files": {name: describe(_proof(file)) for name, file in files.items()},
                     "stale": [name for name in stale if (self.path / name).resolve() not in kept],
                 }
                 (staging / _MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
                 for name in (*files, _MANIFEST):
-                    flush(staging / name)
+                    flush(_proof(staging / name))
                 staging.rename(staging.with_name("ready"))
                 self.recover()
         finally:
@@ -83,11 +82,11 @@ class Folder:
             if (ready / _MANIFEST).exists():
                 manifest = json.loads((ready / _MANIFEST).read_text(encoding="utf-8"))
                 for name in filter(self.is_ours, manifest["stale"]):
-                    (self.path / name).unlink()
+                    remove(self.path / name, ready)
                 waiting = [name for name in manifest["files"] if _inside(name) and (ready / name).exists()]
                 self.check_replaceable(waiting)
                 for name in (*waiting, _MANIFEST):
-                    os.replace(ready / name, self.path / name)
+                    move_over(ready / name, self.path / name, ready)
         shutil.rmtree(ready, ignore_errors=True)
 
     def _manifest(self) -> dict[str, dict[str, int | str]]:
@@ -127,15 +126,9 @@ def open_folder(path: Path) -> Iterator[Folder]:
                     empty.rmdir()
 
 
-def file_digest(path: Path) -> str:
-    """The SHA-256 of a file."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _describe(file: Path) -> dict[str, int | str]:
-    status = file.stat()
-    return {"bytes": status.st_size, "modified": status.st_mtime_ns, "sha256": file_digest(file)}
+def _proof(output: Path) -> Path:
+    """The file whose checksum vouches for an output."""
+    return output / LISTING if output.is_dir() else output
 
 
 def _inside(name: str) -> bool:

@@ -22,7 +22,7 @@ _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # what an 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{0,5}[1-9])?")  # a spreadsheet shows these exactly as typed
 
 
-def write_table(path: PathLike, batches: Iterable[pa.Table], *, mark: bool = False) -> None:
+def write_table(path: PathLike, batches: Iterable[pa.Table], *, mark: bool = False, make_folder: bool = True) -> None:
     """Write one or more batches with the same columns, atomically. An unknown extension gives CSV.
 
     CSV is UTF-8 with the header first, and quotes a cell only if it must. `mark` starts it with a byte-order mark,
@@ -30,7 +30,7 @@ def write_table(path: PathLike, batches: Iterable[pa.Table], *, mark: bool = Fal
     """
     check_format(path)
     suffix = Path(path).suffix.lower()
-    with replacing(path) as draft:
+    with replacing(path, make_folder=make_folder) as draft:
         if suffix in PARQUET:
             _write_parquet(draft, iter(batches))
         elif suffix == ".xlsx":
@@ -55,7 +55,9 @@ def _write_parquet(path: Path, batches: Iterator[pa.Table]) -> None:
     import pyarrow.parquet as pq
 
     first = next(batches)
-    with path.open("wb") as file, pq.ParquetWriter(file, first.schema) as writer:
+    # Trying a dictionary on measurements would take most of the time, and save nothing.
+    repeating = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
+    with path.open("wb") as file, pq.ParquetWriter(file, first.schema, use_dictionary=repeating) as writer:
         for batch in chain([first], batches):
             writer.write_table(batch, row_group_size=BATCH_ROWS)
 
@@ -105,7 +107,11 @@ def _write_workbook(path: Path, batches: Iterator[pa.Table]) -> None:
     """Every cell is written as a number or as text, so none is ever a formula or a link."""
     import xlsxwriter
 
-    table = pa.concat_tables(batches)
+    table = next(batches)
+    for batch in batches:
+        table = pa.concat_tables([table, batch])
+        if len(table) > _SHEET_ROWS:  # before a stream has filled the memory
+            raise OutgrowError(f"An xlsx file holds {_SHEET_ROWS:,} rows; this table has more. Write .csv or .parquet.")
     columns = [as_text(column).fill_null("").to_pylist() for column in table.columns]
     widths = [max(map(len, [name, *cells])) for name, cells in zip(table.column_names, columns, strict=True)]
     if len(table) > _SHEET_ROWS or len(columns) > _SHEET_COLUMNS or max(widths) > _SHEET_CELL:

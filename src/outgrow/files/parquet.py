@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate, pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -12,10 +15,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from outgrow.errors import OutgrowError
-from outgrow.files.source import BATCH_ROWS, Source
+from outgrow.files.source import Source
 
 _UNVIEWED = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}  # few kernels take views
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_DECODED_ROWS = 32_768
+_BUFFER_BYTES = 1 << 16  # for each column. With no buffer, the reader loads a whole row group, however large
 
 
 def parquet_parts(path: Path) -> list[Path]:
@@ -33,31 +38,62 @@ def parquet_parts(path: Path) -> list[Path]:
     return sorted(parts, key=lambda part: re.sub(r"\d+", lambda digits: digits[0].zfill(30), part.as_posix()))
 
 
+@dataclass(frozen=True)
+class _Part:
+    """One file. Its row group i holds the table's rows from bounds[i] to bounds[i + 1]."""
+
+    path: Path
+    partitions: dict[str, str | None]
+    bounds: tuple[int, ...]
+
+    def read(self, rows: range, schema: pa.Schema) -> Iterator[pa.Table]:
+        spans = pairwise(self.bounds)
+        groups = [i for i, (start, stop) in enumerate(spans) if max(start, rows.start) < min(stop, rows.stop)]
+        if not groups:
+            return
+        at = self.bounds[groups[0]]
+        with _reading(self.path), pq.ParquetFile(self.path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
+            if file.metadata.num_rows != self.bounds[-1] - self.bounds[0]:
+                raise OutgrowError(f"{self.path} changed while it was being read. Run again once it is whole.")
+            own = set(file.schema_arrow.names)
+            for batch in file.iter_batches(_DECODED_ROWS, groups, [name for name in schema.names if name in own]):
+                batch, at = batch[max(rows.start - at, 0) : rows.stop - at], at + len(batch)
+                columns = [
+                    batch[field.name] if field.name in own else pa.repeat(self.partitions.get(field.name), len(batch))
+                    for field in schema
+                ]
+                typed = zip(columns, schema.types, strict=True)
+                yield pa.table(
+                    [each if each.type == dtype else each.cast(dtype) for each, dtype in typed], schema=schema
+                )
+                if at >= rows.stop:
+                    return
+
+
 def open_parquet(path: Path) -> Source:
     """Open the parts under one schema. Folders named like `year=2024` give a column."""
-    parts = {part: _partitions(part.relative_to(path)) for part in parquet_parts(path)}
-    schemas = []
-    for part, partitions in parts.items():
-        with _reading(part):
-            own = pq.read_schema(part)
+    parts, schemas, starts = [], [], [0]
+    for part in parquet_parts(path):
+        with _reading(part), pq.ParquetFile(part) as file:
+            own, footer = file.schema_arrow, file.metadata
+        sizes = (footer.row_group(group).num_rows for group in range(footer.num_row_groups))
+        bounds, partitions = tuple(accumulate(sizes, initial=starts[-1])), _partitions(part.relative_to(path))
+        parts.append(_Part(part, partitions, bounds))
+        starts += bounds[1:]
         schemas += [own, pa.schema([(name, pa.string()) for name in partitions if name not in own.names])]
     with _reading(path):
         schema = pa.unify_schemas(schemas, promote_options="permissive")
     schema = pa.schema([field.with_type(_UNVIEWED.get(field.type, field.type)) for field in schema], schema.metadata)
+    seek = partial(_seek, parts, schema)
+    everything = partial(seek, range(starts[-1]), range(len(schema)))
+    return Source(path, everything, "row {} (counting from 0)".format, seek=seek, starts=starts, schema=schema)
 
-    def batches() -> Iterator[pa.Table]:
-        for part, partitions in parts.items():
-            with _reading(part), pq.ParquetFile(part) as file:
-                for batch in file.iter_batches(BATCH_ROWS):
-                    columns = [
-                        batch[field.name].cast(field.type)
-                        if field.name in batch.schema.names
-                        else pa.repeat(partitions.get(field.name), len(batch)).cast(field.type)
-                        for field in schema
-                    ]
-                    yield pa.table(columns, schema=schema)
 
-    return Source(path, batches, lambda row: f"row {row} (counting from 0)")
+def _seek(parts: list[_Part], schema: pa.Schema, rows: range, columns: Sequence[int]) -> Iterator[pa.Table]:
+    schema = pa.schema([schema.field(column) for column in columns], schema.metadata)
+    for part in parts:
+        if part.bounds[0] < rows.stop and rows.start < part.bounds[-1]:
+            yield from part.read(rows, schema)
 
 
 def _partitions(part: Path) -> dict[str, str | None]:

@@ -85,6 +85,13 @@ def sheet_labels(path: Path) -> int | None:
     return pc.sum(has_text(as_text(sheet.column(GOLD)))).as_py() or 0
 
 
+def sheet_rows(path: Path) -> list[int]:
+    """The rows of the data that `read_sheet` will look at. That names whatever is wrong with the sheet."""
+    sheet = read_table(path, Hints((STAMP, ROW, GOLD)))
+    positions = map(_position, _cells(sheet, ROW, range(len(sheet))) if sheet.lookup(ROW) else ())
+    return [position for position in positions if position is not None]
+
+
 def read_sheet(path: Path, data: Table, *, gold: Sequence[str]) -> list[Entry]:
     """Every row of a returned sheet, labelled or not, once it is known to belong to `data`."""
     sheet = read_table(path, Hints((STAMP, ROW, GOLD)))
@@ -95,13 +102,12 @@ def read_sheet(path: Path, data: Table, *, gold: Sequence[str]) -> list[Entry]:
     entries, where = [], str(path.resolve())
     columns = (_cells(sheet, name, range(len(sheet))) for name in (ROW, GOLD, STAMP))
     for line, (row, label, stamp) in enumerate(zip(*columns, strict=True)):
-        if not (number := re.fullmatch(r"(\d+)(?:[.,]0{1,2})?|\d{1,3}([,. \xa0]\d{3})+", row.strip())):
+        if (position := _position(row)) is None:
             raise sheet.mistake(ROW, line, "is not a row's number. Restore it, or delete the row.")
         if not (version := re.fullmatch(r"v(\d+)-(\w+)", stamp.strip().lower())):
             raise sheet.mistake(STAMP, line, "is not a stamp that outgrow wrote. Restore it, or delete the row.")
         if int(version[1]) > VERSION:
             raise OutgrowError(f"{path} was written by a newer outgrow. Upgrade outgrow to read it.")
-        position = int(number[1] or re.sub(r"\D", "", row))
         entries.append(Entry(position, label.strip(), version[2], where, tuple(names)))
 
     checked = verify(entries, data, gold=gold)
@@ -119,7 +125,7 @@ def verify(entries: Sequence[Entry], data: Table, *, gold: Sequence[str]) -> lis
     """Each entry with how its row was drawn; None for one that was not drawn from `data`."""
     results: list[Entry | None] = [None] * len(entries)
     for shown in {entry.shown for entry in entries}:
-        mine = [i for i, entry in enumerate(entries) if entry.shown == shown and entry.row < len(data)]
+        mine = [i for i, entry in enumerate(entries) if entry.shown == shown and entry.row < data.total]
         rows = [entries[i].row for i in mine]
         for picked in (False, True):
             stamps = _stamps(data, rows, [picked] * len(rows), list(filter(data.lookup, shown)), gold)
@@ -127,6 +133,12 @@ def verify(entries: Sequence[Entry], data: Table, *, gold: Sequence[str]) -> lis
                 if entries[i].stamp.startswith(own) or entries[i].stamp.endswith(whole):
                     results[i] = replace(entries[i], picked=picked)
     return results
+
+
+def _position(cell: str) -> int | None:
+    """A row's number, however a spreadsheet has dressed it."""
+    number = re.fullmatch(r"(\d+)(?:[.,]0{1,2})?|\d{1,3}([,. \xa0]\d{3})+", cell.strip())
+    return int(number[1] or re.sub(r"\D", "", cell)) if number else None
 
 
 def _stamps(
@@ -138,7 +150,7 @@ def _stamps(
     def checks(names: Iterable[str]) -> list[str]:
         ordered = sorted(names, key=name_key)
         facts = (
-            [len(data), int(row), bool(flag), *(cells[name][i].strip() for name in ordered)]
+            [data.total, int(row), bool(flag), *(cells[name][i].strip() for name in ordered)]
             for i, (row, flag) in enumerate(zip(rows, picked, strict=True))
         )
         return [hashlib.sha256(json.dumps(fact).encode()).hexdigest()[:_CHECK] for fact in facts]
@@ -157,7 +169,7 @@ def _check_sorted_whole(sheet: Table, name: str, expected: list[str]) -> None:
 
 
 def _cells(table: Table, name: str, rows: Iterable[int]) -> list[str]:
-    return as_text(table.column(name).take(pa.array(rows, pa.int64()))).fill_null("").to_pylist()
+    return as_text(table.column(name).take(table.locate(rows))).fill_null("").to_pylist()
 
 
 def _is_content(name: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
 
@@ -44,6 +44,10 @@ class Source:
     place: Callable[[int], str]  # where a person finds data row i, such as "line 12"
     separator: str = ""
     notes: tuple[str, ...] = ()
+    seek: Callable[[range, Sequence[int]], Iterator[pa.Table]] | None = None  # reads some rows of some columns
+    starts: Sequence[int] = ()  # the rows that `seek` reaches without reading others, and last the number of rows
+    schema: pa.Schema | None = None
+    habits: dict[str, str] = field(default_factory=dict)  # what columns have shown of how numbers and dates are written
 
 
 def name_key(name: str) -> str:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import base64
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property, reduce
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -31,15 +33,38 @@ _NOT_TEXT = {b"PAR1": "Parquet", b"PK\x03\x04": "a workbook or zip archive", b"\
 
 @dataclass(frozen=True)
 class Table:
-    """Some or all of a file's data rows. `outgrow.files.columns` turns their cells into numbers and dates."""
+    """Some or all of a file's data rows. `outgrow.files.columns` turns their cells into numbers and dates.
+
+    Some of the rows come with their sorted numbers in the file, `rows`, and with how many they were taken `among`.
+    """
 
     cells: pa.Table
     source: Source
     hints: Hints
-    first_row: int = 0
+    rows: np.ndarray | None = None
+    among: int = 0
 
     def __len__(self) -> int:
         return self.cells.num_rows
+
+    @property
+    def total(self) -> int:
+        """How many rows the file has."""
+        return len(self) if self.rows is None else self.among
+
+    @property
+    def numbers(self) -> np.ndarray:
+        """Each row's number in the file."""
+        return np.arange(len(self)) if self.rows is None else self.rows
+
+    def locate(self, rows: Iterable[int]) -> np.ndarray:
+        """Where these rows of the file are in this table, which must hold them."""
+        rows = np.fromiter(rows, np.int64)
+        return rows if self.rows is None else np.searchsorted(self.rows, rows)
+
+    def take(self, positions: np.ndarray) -> Table:
+        """The rows at these sorted positions."""
+        return replace(self, cells=self.cells.take(positions), rows=self.numbers[positions], among=self.total)
 
     @cached_property
     def names(self) -> list[str]:
@@ -77,7 +102,7 @@ class Table:
 
     def place(self, row: int) -> str:
         """Where a person finds a row: the file, and the line in it."""
-        return f"{self.source.path}, {self.source.place(self.first_row + row)}"
+        return f"{self.source.path}, {self.source.place(row if self.rows is None else int(self.rows[row]))}"
 
     def mistake(self, name: str, row: int, problem: str) -> OutgrowError:
         """An error that names a cell's line, column and value. `problem` finishes the sentence and gives the fix."""
@@ -92,30 +117,43 @@ def is_parquet(path: Path) -> bool:
 
 def read_table(path: PathLike, hints: Hints | None = None) -> Table:
     """Read every row. A file whose extension is unknown is read as delimited text."""
-    batches = list(read_batches(path, hints))
-    cells = pa.concat_tables([batch.cells for batch in batches], promote_options="default")
-    # A separator at the end of each line, or a margin left of the table, makes a column with no name and no values.
-    kept = [i for i, name in enumerate(cells.column_names) if name.strip() or _holds_anything(cells.column(i))]
-    table = replace(batches[0], cells=cells.select(kept))
-    _refuse_totals(table)
+    hints = hints or Hints()
+    return read_whole(open_source(Path(path), hints), hints)
+
+
+def read_whole(source: Source, hints: Hints) -> Table:
+    """Every row of an opened file."""
+    cells = pa.concat_tables([batch.cells for batch in read_batches(source, hints)], promote_options="default")
+    table = Table(cells.select(data_columns(cells)), source, hints)
+    refuse_totals(table)
     return table
 
 
-def read_batches(path: PathLike, hints: Hints | None = None) -> Iterator[Table]:
+def read_batches(source: Source, hints: Hints) -> Iterator[Table]:
     """Read the rows a batch at a time. Batches of JSON records hold only the columns that their own records have."""
-    path, hints, rows = Path(path), hints or Hints(), 0
+    rows = 0
+    with reading(source.path):
+        for cells in filter(len, source.batches()):
+            batch = Table(cells, source, hints, np.arange(rows, rows + len(cells)))
+            check_cells(batch)
+            yield batch
+            rows += len(cells)
+    if not rows:
+        raise OutgrowError(f"{source.path} has no data rows. Export the table again.")
+
+
+def data_columns(cells: pa.Table) -> list[int]:
+    """A separator at the end of each line, or a margin left of the table, makes a column with no name and no values."""
+    return [i for i, name in enumerate(cells.column_names) if name.strip() or _holds_anything(cells.column(i))]
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to read into a message about `path`."""
     try:
-        source = _open(path, hints)
-        for cells in source.batches():
-            if cells.num_rows:
-                batch = Table(cells, source, hints, rows)
-                _check(batch)
-                yield batch
-                rows += cells.num_rows
+        yield
     except OSError as error:
         raise OutgrowError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
-    if not rows:
-        raise OutgrowError(f"{path} has no data rows. Export the table again.")
 
 
 def is_text(column: pa.ChunkedArray) -> bool:
@@ -149,6 +187,12 @@ def _plain(value: object) -> str:
     return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
 
 
+def open_source(path: Path, hints: Hints) -> Source:
+    """Open a file with the reader that its extension names."""
+    with reading(path):
+        return _open(path, hints)
+
+
 def _open(path: Path, hints: Hints) -> Source:
     path.stat()
     if is_parquet(path):
@@ -165,7 +209,8 @@ def _open(path: Path, hints: Hints) -> Source:
     return open_records(path, hints) if path.suffix.lower() in RECORDS else open_delimited(path, hints)
 
 
-def _check(batch: Table) -> None:
+def check_cells(batch: Table) -> None:
+    """Refuse what is wrong with some rows whatever the others hold."""
     COLUMNS.check(len(batch.names), str(batch.source.path))
     name, count = Counter(batch.names).most_common(1)[0]
     if count > 1:
@@ -182,12 +227,12 @@ def _holds_anything(column: pa.ChunkedArray) -> bool:
     return not is_text(column) or bool(pc.any(has_text(column)).as_py())
 
 
-def _refuse_totals(table: Table) -> None:
+def refuse_totals(table: Table) -> None:
     """A spreadsheet's last row may sum the others. It says "Total" in a column where no other row does."""
     last = {name: column[-1].as_py() for name, column in zip(table.names, table.cells.columns, strict=True)}
     texts = {name: cell for name, cell in last.items() if isinstance(cell, str) and cell.strip()}
     words = {name: cell for name, cell in texts.items() if any(map(str.isalpha, cell))}
-    if len(table) < 3 or len(words) != 1 or len(texts) < 2:
+    if table.total < 3 or len(words) != 1 or len(texts) < 2:
         return
     ((name, word),) = words.items()
     says_total = name_key(word).strip(":") in ("total", "totals", "grand total", "sum")

@@ -1,7 +1,8 @@
 """A fitted model explained: one offline page, and each of its figures on its own."""
 
+from outgrow.report.facts import Excerpt
 from outgrow.report.figures import draw_figures
 from outgrow.report.page import Page, render_report, write_report
 from outgrow.report.svg import Figure
 
-__all__ = ["Figure", "Page", "draw_figures", "render_report", "write_report"]
+__all__ = ["Excerpt", "Figure", "Page", "draw_figures", "render_report", "write_report"]

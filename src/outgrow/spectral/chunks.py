@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import operator
+import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, partial, reduce
 from itertools import pairwise
@@ -25,6 +28,9 @@ DEVICE_CHUNK_CELLS = 2**27
 """The same on a GPU, which needs larger products to stay busy."""
 FAN_IN = 8
 """Results summed by one Dask task: a wider tree has fewer steps, and holds more matrices on one worker."""
+PIECES_AT_ONCE = 4
+"""Pieces of a stream that are worked on together. More keep more cores busy between products, and each takes memory."""
+_POOL = "outgrow-chunks"
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class Parts:
     """Rows that are loaded one part at a time: slices of an array, blocks of a Dask array, row groups of a file.
 
     Each source is a function of no arguments, or a Dask `Delayed`. Part i holds rows bounds[i] to bounds[i + 1].
+    A part too large to hold is a stream: `pieces(part)` yields its rows, and steps and work apply to each piece.
     """
 
     sources: Sequence[Any]
@@ -39,6 +46,7 @@ class Parts:
     remote: bool = False
     threaded: bool = True
     steps: tuple[Callable[[Any], Any], ...] = ()
+    pieces: Callable[[Any], Iterable[Any]] | None = None
 
     def __len__(self) -> int:
         return int(self.bounds[-1])
@@ -69,11 +77,13 @@ class Parts:
 
     def map(self, work: Callable[..., T], *aligned: Any) -> list[T]:
         """work(part, *the same rows of each aligned array) for every part, in order."""
-        if self.remote:
-            import dask
+        return list(self.each(work, *aligned))
 
-            return list(dask.compute(*self._delayed(work, aligned)))
-        return list(self._local(work, aligned))
+    def each(self, work: Callable[..., T], *aligned: Any) -> Iterator[T]:
+        """What `map` gives, worked out only a little ahead of its use where the parts are local."""
+        if not self.remote:
+            return self._local(work, aligned)
+        return (result for results in _compute(self._delayed(list, work, aligned)) for result in results)
 
     def sum(self, work: Callable[..., T], *aligned: Any) -> T:
         """The sum of what `map` would give, without holding its terms. The order of addition is fixed."""
@@ -81,10 +91,10 @@ class Parts:
             return total(self._local(work, aligned))
         import dask
 
-        terms = self._delayed(work, aligned)
+        terms = self._delayed(_subtotal, work, aligned)
         while len(terms) > 1:
-            terms = [dask.delayed(total)(terms[i : i + FAN_IN]) for i in range(0, len(terms), FAN_IN)]
-        return terms[0].compute()
+            terms = [dask.delayed(_subtotal)(terms[i : i + FAN_IN]) for i in range(0, len(terms), FAN_IN)]
+        return _compute(terms)[0]
 
     def only(self, rows: np.ndarray) -> Parts:
         """The parts that hold any of the sorted `rows`, each cut down to those rows."""
@@ -100,32 +110,50 @@ class Parts:
             if span[1] > span[0]:
                 yield source, [_cut(array, *span) for array in aligned]
 
-    def _delayed(self, work: Callable[..., T], aligned: Sequence[Any]) -> list[Any]:
+    def _delayed(self, gather: Callable[[Any], Any], work: Callable[..., Any], aligned: Sequence[Any]) -> list[Any]:
+        """A task for each part. What they share is one node of the graph: it travels to each worker once, and, unlike
+        scattered data, outlives the worker that held it."""
         import dask
 
-        shared = dask.delayed(partial(_run, work, self.steps), traverse=False)  # one copy for each worker
+        shared = dask.delayed(partial(_run_part, gather, self.pieces, partial(_run, work, self.steps)), traverse=False)
         return [
             dask.delayed(operator.call)(shared, source if _is_delayed(source) else dask.delayed(source)(), *rest)
             for source, rest in self._spans(aligned)
         ]
 
     def _local(self, work: Callable[..., T], aligned: Sequence[Any]) -> Iterator[T]:
-        def run(source: Callable[[], Any], rest: list[Any]) -> T:
-            return _run(work, self.steps, source(), *rest)
+        run = partial(_run, work, self.steps)
+        nested = threading.current_thread().name.startswith(_POOL)
+        threads = _threads() if self.threaded and not nested and (self.pieces or len(self.sources) > 1) else 1
+        if self.pieces:
+            pieces = ((piece, rest) for source, rest in self._spans(aligned) for piece in self.pieces(source()))
+            return _in_order((partial(run, piece, *rest) for piece, rest in pieces), min(threads, PIECES_AT_ONCE))
+        calls = (partial(_load_then, source, run, *rest) for source, rest in self._spans(aligned))
+        return _in_order(calls, threads if threads <= len(self.sources) else 1)
 
-        workers = _threads() if self.threaded and len(self.sources) > 1 else 1
-        if not 1 < workers <= len(self.sources):
-            yield from (run(*span) for span in self._spans(aligned))
-            return
-        # One BLAS thread for each chunk, so that the element-wise work runs in parallel too.
-        with _blas().limit(limits=1), ThreadPoolExecutor(workers) as pool:
-            running: deque[Future[T]] = deque()
-            for span in self._spans(aligned):
-                running.append(pool.submit(run, *span))
-                if len(running) > workers:
-                    yield running.popleft().result()
-            while running:
+
+def _in_order(calls: Iterable[Callable[[], T]], workers: int) -> Iterator[T]:
+    if workers == 1:
+        yield from map(operator.call, calls)
+        return
+    # With a call for every core, one BLAS thread each, so that the element-wise work runs in parallel too.
+    limit = _blas().limit(limits=1) if workers == _threads() else nullcontext()
+    with limit, ThreadPoolExecutor(workers, _POOL) as pool:
+        running: deque[Future[T]] = deque()
+        for call in calls:
+            running.append(pool.submit(call))
+            if len(running) > workers:
                 yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def _compute(tasks: list[Any]) -> tuple[Any, ...]:
+    import dask
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # the landmarks are in it on purpose
+        return dask.compute(*tasks)
 
 
 def total(terms: Iterable[T]) -> T:
@@ -156,6 +184,18 @@ def _run(work: Callable[..., T], steps: Sequence[Callable[[Any], Any]], part: An
     return work(part, *rest)
 
 
+def _run_part(gather: Callable[[Any], T], pieces: Any, run: Callable[..., Any], part: Any, *rest: Any) -> T:
+    return gather(run(piece, *rest) for piece in (pieces(part) if pieces else [part]))
+
+
+def _subtotal(terms: Iterable[Any]) -> Any:
+    """None stands for the sum of nothing: a stream may have no pieces."""
+    found = None
+    for term in terms:
+        found = term if found is None else found if term is None else found + term
+    return found
+
+
 def _deferred(source: Any, step: Callable[[Any], Any]) -> Any:
     if _is_delayed(source):
         import dask
@@ -164,8 +204,8 @@ def _deferred(source: Any, step: Callable[[Any], Any]) -> Any:
     return partial(_load_then, source, step)
 
 
-def _load_then(source: Callable[[], Any], step: Callable[[Any], Any]) -> Any:
-    return step(source())
+def _load_then(source: Callable[[], Any], step: Callable[..., Any], *rest: Any) -> Any:
+    return step(source(), *rest)
 
 
 def _is_delayed(source: object) -> bool:

@@ -74,9 +74,21 @@ def choose_features(table: Table, roles: Roles, choice: Choice) -> Features:
     return Features(X, forced, readings, left_out | ignored)
 
 
+def read_features(
+    table: Table,
+    readings: Mapping[str, Reading],
+    kinds: Mapping[str, str],
+    embeddings: Path | None,
+    *,
+    fitted: bool = True,
+) -> Any:
+    """`X` for more rows, whose columns are read as those of a `fitted` model were, or else as the sample's."""
+    return assemble(table, read_columns(table, readings, readings, fitted=fitted)[0], kinds, embeddings)
+
+
 def assemble(table: Table, columns: pa.Table, kinds: Mapping[str, str], embeddings: Path | None) -> Any:
     """Typed columns with their image paths resolved and the embeddings beside them; or the embeddings alone."""
-    matrix = None if embeddings is None else read_embeddings(embeddings, len(table))
+    matrix = None if embeddings is None else read_embeddings(embeddings, table.total, table.rows)
     if not columns.num_columns:
         return matrix
     for position, name in enumerate(columns.column_names):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +13,26 @@ import numpy as np
 import pyarrow as pa
 
 import outgrow
-from outgrow.cli.job.features import EMBEDDINGS, Choice, Features, choose_features, embedding_width
+from outgrow.cli.job.features import EMBEDDINGS, Choice, Features, choose_features, embedding_width, read_features
 from outgrow.cli.job.gold import gather_sheets, read_gold
-from outgrow.cli.job.labelled import label_type, labelled
+from outgrow.cli.job.labelled import label_type
 from outgrow.cli.job.problem import Problem, Settings, decide_task
-from outgrow.cli.job.record import MODEL, REPORT, SUMMARY, WORK_MODEL, Recipe, Run
+from outgrow.cli.job.record import MODEL, REPORT, SAMPLE, SUMMARY, WORK_MODEL, Recipe, Run
 from outgrow.cli.job.roles import Roles, read_groups, read_teachers
-from outgrow.cli.job.seen import gold_marks, table_mark
+from outgrow.cli.job.saved import open_model
+from outgrow.cli.job.seen import gold_marks, spaced, table_mark
 from outgrow.cli.job.summary import has_gold, known, summarise
+from outgrow.cli.job.survey import Survey, open_data, survey
+from outgrow.cli.job.writing import Labeller, write_labels
+from outgrow.errors import numbered
 from outgrow.files.atomic import check_distinct
+from outgrow.files.blocks import Blocks
 from outgrow.files.folder import WORK, open_folder
 from outgrow.files.output import write_table
+from outgrow.files.sheets import sheet_rows
 from outgrow.files.source import Hints
-from outgrow.files.tables import Table, is_parquet, read_table
+from outgrow.files.tables import Table, is_parquet
+from outgrow.spectral.chunks import Parts
 from outgrow.student.model import Model
 
 Say = Callable[[str], None]
@@ -43,10 +51,16 @@ class Request:
     hints: Hints = field(default_factory=Hints)
     device: str | None = None
     report_rows: bool = True
+    remote: bool = False  # whether to work on Dask's current cluster
 
     @property
     def labels(self) -> str:
         return "labels.parquet" if is_parquet(self.data) else "labels.csv"
+
+    @property
+    def embeddings(self) -> Path | None:
+        path = self.choice.embeddings
+        return path.absolute() if path and self.remote else path
 
     @property
     def inputs(self) -> list[Path]:
@@ -67,48 +81,91 @@ def run_fit(request: Request, say: Say) -> Fitted:
     with open_folder(request.out) as folder:
         folder.check_replaceable(outputs)
         earlier = Run.read(folder.path)
-        table = read_table(request.data, replace(request.hints, expected=(*request.roles.named, *request.choice.kinds)))
-        roles = request.roles.spelt_as_in(table)
-        sheets = gather_sheets(table, roles, request.sheets, earlier.entries if earlier else ())
-        task, why = decide_task(table, roles, request.settings)
-        gold, picked_gold, overruled = read_gold(table, roles, sheets, task)
-        features = choose_features(table, roles, request.choice)
-        teachers, groups = read_teachers(table, roles, task), read_groups(table, roles)
-        problem = Problem(task, request.settings, features, teachers, gold, picked_gold, groups)
+        expected = (*request.roles.named, *request.choice.kinds)
+        data = open_data(request.data, request.hints, expected, request.embeddings, remote=request.remote)
+        roles = request.roles.spelt_as_in(data.head)
+        found = _survey(request, data, roles, earlier, say)
+        sheets = gather_sheets(found.table, roles, request.sheets, earlier.entries if earlier else ())
+        table = found.sample(sheets.in_force)
+        with numbered(table.rows):
+            task, why = decide_task(table, roles, request.settings)
+            gold, picked_gold, overruled = read_gold(table, roles, sheets, task)
+            features = choose_features(table, roles, request.choice)
+            teachers, groups = read_teachers(table, roles, task), read_groups(table, roles)
+            problem = Problem(task, request.settings, features, teachers, gold, picked_gold, groups, table.rows, found)
+            for column in (gold, picked_gold):
+                found.check_sought(table, has_gold(problem.codec, column))
 
-        model = None
-        if earlier and earlier.work == problem.fingerprint:
-            model = problem.refit(folder.path / WORK_MODEL, request.device)
-        reused = model is not None
-        if reused:
-            say("Reusing the earlier fit's work")
-        if model is None:
-            say(f"Fitting {len(table):,} rows")
-            looks = earlier.looks_before(len(table), has_gold(problem.codec, gold)) if earlier else 0
-            model = problem.fit(request.device, looks)
+            model = None
+            if earlier and earlier.work == problem.fingerprint:
+                model = problem.refit(folder.path / WORK_MODEL, request.device)
+            reused = model is not None
+            say("Reusing the earlier fit's work" if reused else f"Fitting {data.total:,} rows")
+            if model is None:
+                random_rows = table.numbers[np.flatnonzero(has_gold(problem.codec, gold))]
+                looks = earlier.looks_before(data.total, random_rows) if earlier else 0
+                model = problem.fit(_rest(data, table, roles, problem, request.embeddings), request.device, looks)
 
-        notes = [*table.source.notes, *why, *sheets.notes, *overruled]
-        summary = summarise(model, features.left_out, notes)
-        summary.update(reused=reused, files=list(outputs))
-        run = Run(
-            _recipe(table, roles, features, model),
-            labels=request.labels,
-            rows=len(table),
-            work=problem.fingerprint,
-            looks=model.gold_.looks,
-            random_rows=np.flatnonzero(known(model.gold_.random)).tolist(),
-            entries=sheets.remembered,
-            ignored=list(map(table.find, request.choice.ignore)),
-        )
-        with folder.updating(keep=request.inputs) as staging:
-            _write_outputs(staging, table, model, run)
-            content = _content(table, features, summary["columns"]["used"])
-            outgrow.report.write_report(model, staging / REPORT, data=content, rows=request.report_rows)
-            (staging / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
+            run = Run(
+                _recipe(table, spaced(found.table), roles, features, model, request.embeddings),
+                labels=request.labels,
+                rows=data.total,
+                work=problem.fingerprint,
+                looks=model.gold_.looks,
+                random_rows=table.numbers[known(model.gold_.random)].tolist(),
+                entries=sheets.remembered,
+                ignored=list(map(table.find, request.choice.ignore)),
+                sample=None if data.held else table.numbers.tolist(),
+            )
+            with folder.updating(keep=request.inputs) as staging:
+                _write_model(staging, table, model, run)
+                if not data.held:
+                    say("Labelling every row")
+                held = table.numbers, model.annotation_
+                labeller = Labeller(open_model(staging, request.device), roles, request.embeddings, held)
+                changed = write_labels(data, labeller, staging / run.labels).changed
+                notes = [*table.source.notes, *why, *sheets.notes, *overruled]
+                summary = summarise(model, features.left_out, notes, rows=data.total, changed=changed)
+                summary.update(reused=reused, files=list(outputs))
+                _write_report(staging / REPORT, model, table, problem, quoting=request.report_rows)
+                (staging / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
     return Fitted(model, summary)
 
 
-def _recipe(table: Table, roles: Roles, features: Features, model: Model) -> Recipe:
+def _survey(request: Request, data: Blocks, roles: Roles, earlier: Run | None, say: Say) -> Survey:
+    """With the rows that sheets name, whose stamps are checked against them."""
+    if data.held:
+        return survey(data, roles)
+    for name in request.choice.kinds:
+        data.head.find(name, "given as a feature")
+    asked = [row for sheet in request.sheets for row in sheet_rows(sheet)]
+    asked += [entry.row for entry in earlier.entries] if earlier else []
+    say(f"Sampling {data.total:,} rows")
+    seed, classes = request.settings.seed, request.settings.classes or ()
+    return survey(data, roles, seed=seed, asked=asked, classes=classes, embeddings=request.embeddings)
+
+
+def _rest(data: Blocks, sample: Table, roles: Roles, problem: Problem, embeddings: Path | None) -> Parts | None:
+    """The rows outside the sample, read as it was."""
+    if len(sample) == data.total:
+        return None
+    readings, kinds, task = problem.features.readings, problem.features.kinds, problem.task
+
+    def read(block: Table) -> tuple[Any, Any, np.ndarray]:
+        X = read_features(block, readings, kinds, embeddings, fitted=False)
+        return X, read_teachers(block, roles, task), block.numbers
+
+    needed = [*readings, *roles.teachers, *filter(None, [roles.confidence]), *roles.probability_columns(sample)]
+    return data.select(needed).parts(partial(_without, sample.numbers)).then(read)
+
+
+def _without(rows: np.ndarray, blocks: Iterator[Table]) -> Iterator[Table]:
+    return filter(len, (block.take(np.flatnonzero(~np.isin(block.numbers, rows))) for block in blocks))
+
+
+def _recipe(
+    table: Table, marked: Table, roles: Roles, features: Features, model: Model, embeddings: Path | None
+) -> Recipe:
     used = model.featurizer_.used if model.featurizer_ else {}
     readings = {name: features.readings[name] for name in used if name != EMBEDDINGS}
     gold_rows = np.flatnonzero(known(model.gold_.random) | known(model.gold_.picked))
@@ -116,23 +173,28 @@ def _recipe(table: Table, roles: Roles, features: Features, model: Model) -> Rec
         roles,
         readings,
         embedding_width(features.X),
-        table_mark(features.X, readings),
+        table_mark(read_features(marked, readings, used, embeddings, fitted=False), readings),
         gold_marks(features.X, readings, gold_rows),
         label_type(table, roles, model.codec_.state().get("classes")),
     )
 
 
-def _write_outputs(folder: Path, table: Table, model: Model, run: Run) -> None:
-    recipe = run.recipe
-    write_table(folder / run.labels, [labelled(table, model.annotation_, recipe, recipe.roles)])
+def _write_model(folder: Path, table: Table, model: Model, run: Run) -> None:
     model.save(folder / MODEL)
-    recipe.attach(folder / MODEL)
+    run.recipe.attach(folder / MODEL)
     model.save_work(folder / WORK_MODEL)
     run.write(folder)
+    if run.sample is not None:
+        write_table(folder / SAMPLE, [table.cells])
 
 
-def _content(table: Table, features: Features, used: dict[str, str]) -> pa.Table | None:
-    """The rows for the report: features as typed, but images by paths that open from anywhere."""
+def _write_report(path: Path, model: Model, table: Table, problem: Problem, *, quoting: bool) -> None:
+    """It shows features as typed, but images by paths that open from anywhere."""
+    used = model.featurizer_.used if model.featurizer_ else {}
     names = [name for name in used if name != EMBEDDINGS]
-    columns = {name: features.X[name] if used[name] == "image" else table.column(name) for name in names}
-    return pa.table(columns) if columns else None
+    columns = {name: problem.features.X[name] if used[name] == "image" else table.column(name) for name in names}
+    drawn = problem.survey.drawn
+    excerpt = (
+        None if drawn is None else outgrow.report.Excerpt(table.numbers, np.isin(table.numbers, drawn), table.total)
+    )
+    outgrow.report.write_report(model, path, data=pa.table(columns) if columns else None, rows=quoting, excerpt=excerpt)

@@ -73,12 +73,12 @@ def read_gold(table: Table, roles: Roles, labels: SheetLabels, task: str) -> tup
     gold, picked = (_objects(column, len(table)) for column in columns)
     own_type = _own_values(table, roles) if task == "classification" else {}
     overruled = 0
-    for row, entry in labels.in_force.items():
+    for row, entry in zip(table.locate(labels.in_force).tolist(), labels.in_force.values(), strict=True):
         given = [cell for cell in (gold[row], picked[row]) if cell is not None and key(cell) not in BLANKS]
         if not given:
             (picked if entry.picked else gold)[row] = own_type.get(key(entry.gold), entry.gold)
         elif not _agree(given[0], entry.gold):
-            if row in labels.fresh:
+            if entry.row in labels.fresh:
                 raise _conflict(entry, given[0], table.place(row))
             overruled += 1
     note = f"The data's gold differs from an earlier sheet in {overruled:,} of its rows, and was used there."

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 import outgrow
 from outgrow.cli.job.features import Features, image_stamps
 from outgrow.cli.job.roles import Roles, plain_answers
+from outgrow.cli.job.survey import Survey
 from outgrow.errors import OutgrowError
 from outgrow.features.answers import Confident
 from outgrow.features.classes import ClassCodec
@@ -22,6 +24,7 @@ from outgrow.features.table.selection import select
 from outgrow.features.task import choose_task
 from outgrow.files.fingerprint import fingerprint
 from outgrow.files.tables import Table
+from outgrow.spectral.chunks import Parts
 from outgrow.student.model import METRICS, Model
 
 
@@ -39,7 +42,7 @@ class Settings:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """All that one fit is given."""
+    """All that one fit is given. Of a large table that is the sample at `rows`, and what the `survey` saw of all."""
 
     task: str
     settings: Settings
@@ -48,12 +51,24 @@ class Problem:
     gold: Any
     picked_gold: Any
     groups: np.ndarray | None
+    rows: np.ndarray | None
+    survey: Survey
 
     @cached_property
     def codec(self) -> ClassCodec | NumberCodec:
+        """Its notes count all rows where the answers are tallied labels, and otherwise say that they do not."""
+        codec: ClassCodec | NumberCodec
+        total, tallied = self.survey.table.total, False
         if self.task == "regression":
-            return NumberCodec.fit(self.teachers, self.gold, self.picked_gold)
-        return ClassCodec.fit(self.teachers, self.gold, self.picked_gold, self.settings.classes)
+            codec = NumberCodec.fit(self.teachers, self.gold, self.picked_gold)
+        else:
+            tallies = {name: tally.cells(name) for name, tally in self.survey.tallies.items()}
+            codec = ClassCodec.fit(self.teachers, self.gold, self.picked_gold, self.settings.classes, tallies=tallies)
+            labels = not any(isinstance(answers, pa.Table) for answers in self.teachers.values())
+            tallied = labels and all(sum(tally.counts) == total for tally in self.survey.tallies.values())
+        if tallied or self.rows is None or len(self.rows) == total:
+            return codec
+        return replace(codec, notes=tuple(f"{note} (Counted in part of the rows.)" for note in codec.notes))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -62,9 +77,10 @@ class Problem:
         teachers = {name: vars(y) if isinstance(y, Confident) else y for name, y in self.teachers.items()}
         settings = asdict(self.settings) | {"task": self.task, "version": outgrow.__version__}
         classes = self.codec.state().get("classes")
-        return fingerprint(settings, X, kinds, image_stamps(X, kinds), teachers, classes, self.groups)
+        held = X, kinds, image_stamps(X, kinds), teachers, classes, self.groups
+        return fingerprint(settings, *held, self.rows, self.survey.digest)
 
-    def fit(self, device: str | None, earlier_looks: int) -> Model:
+    def fit(self, rest: Parts | None, device: str | None, earlier_looks: int) -> Model:
         settings = self.settings
         model = Model(
             self.task,
@@ -77,7 +93,8 @@ class Problem:
             random_state=settings.seed,
         )
         model.earlier_looks = earlier_looks
-        return model.fit(self.features.X, self.teachers, self.gold, self.picked_gold, self.groups)
+        truths = {"gold": self.gold, "picked_gold": self.picked_gold}
+        return model.fit_sample(self.features.X, self.teachers, rest, **truths, groups=self.groups, codec=self.codec)
 
     def refit(self, work: Path, device: str | None) -> Model | None:
         """The saved work with today's gold in place of its own; None if it cannot serve, and a fit must."""

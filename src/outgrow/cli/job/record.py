@@ -19,6 +19,7 @@ from outgrow.files.sheets import Entry
 
 MODEL, REPORT, SUMMARY = "model.outgrow", "report.html", "summary.json"
 WORK_MODEL, RUN, ISSUED = f"{WORK}/work.outgrow", f"{WORK}/run.json", f"{WORK}/issued.json"
+SAMPLE = f"{WORK}/sample.parquet"  # the rows that the fit held, if they were not all
 
 _VERSION = 1
 _KEY = "command_line"
@@ -64,13 +65,14 @@ class Run:
     random_rows: list[int]  # the rows with random gold
     entries: tuple[Entry, ...]  # every label that a sheet has given
     ignored: list[str]
+    sample: list[int] | None = None  # the numbers of the rows in SAMPLE
 
-    def looks_before(self, rows: int, is_random: np.ndarray) -> int:
+    def looks_before(self, rows: int, random_rows: np.ndarray) -> int:
         """The looks that a fresh fit follows. Its own is one more, unless it has no random gold that this run lacked.
 
         The count goes with the gold, whatever else changes. If most of that is gone, this is another job.
         """
-        now, before = set(np.flatnonzero(is_random).tolist()), set(self.random_rows)
+        now, before = set(random_rows.tolist()), set(self.random_rows)
         if rows != self.rows or 2 * len(now & before) <= len(before):
             return 0
         return self.looks if now - before else self.looks - 1

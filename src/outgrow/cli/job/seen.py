@@ -12,15 +12,26 @@ import pyarrow.compute as pc
 
 from outgrow.cli.job.features import EMBEDDINGS, embedding_width
 from outgrow.files.fingerprint import fingerprint
-from outgrow.files.tables import is_list
+from outgrow.files.tables import Table, is_list
 
 _ENOUGH = 64  # columns, or numbers of a vector, that tell a row from the others
 # With fewer distinct gold rows than this share, fresh rows often equal one by chance, and must not be set aside.
 _DISTINCT = 0.98
+_SPACED = 1_024
+
+
+def spaced_rows(total: int) -> np.ndarray:
+    """Evenly spaced rows, enough to know a table by."""
+    return np.linspace(0, total - 1, min(total, _SPACED)).round().astype(np.int64)
+
+
+def spaced(table: Table) -> Table:
+    """Those rows of a table that holds them."""
+    return table.take(table.locate(spaced_rows(table.total)))
 
 
 def table_mark(X: Any, used: Iterable[str]) -> str:
-    """A fingerprint of the features that a model uses."""
+    """A fingerprint of the features that a model uses, in the `spaced` rows."""
     return fingerprint(_features(X, used))
 
 

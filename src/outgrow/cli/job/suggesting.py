@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from outgrow.cli.job.features import is_output
-from outgrow.cli.job.record import ISSUED, WORK_MODEL, Run
+from outgrow.cli.job.record import ISSUED, SAMPLE, WORK_MODEL, Run
 from outgrow.cli.job.roles import read_teachers
 from outgrow.errors import OutgrowError
 from outgrow.features.featurizer import KINDS
@@ -34,12 +35,15 @@ def run_suggest(path: Path, count: int, out: Path) -> tuple[int, int, list[str]]
     with open_folder(path) as folder:
         if (run := Run.read(path)) is None:
             raise absent
-        if not folder.is_ours(run.labels):
-            raise OutgrowError(f"{path / run.labels} has changed or gone, and the rows come from it. Run fit again.")
-        table = read_table(path / run.labels, Hints(run.recipe.roles.named, encoding="utf-8"))
+        name = run.labels if run.sample is None else SAMPLE
+        if not folder.is_ours(name):
+            raise OutgrowError(f"{path / name} has changed or gone, and the rows come from it. Run fit again.")
+        table = read_table(path / name, Hints(run.recipe.roles.named, encoding="utf-8"))
+        if run.sample is not None:
+            table = replace(table, rows=np.array(run.sample), among=run.rows)
         model = Model.load(path / WORK_MODEL)
         issued = _outstanding(path, run, out)
-        rows, picked = _choose(model, count, [row for rows in issued.values() for row in rows])
+        rows, picked = _choose(model, table.numbers, count, [row for rows in issued.values() for row in rows])
         shown = _shown(table, run, model)
         write_sheet(out, table, rows.tolist(), picked.tolist(), shown=shown, gold=run.recipe.roles.truths)
         with replacing(path / ISSUED) as draft:
@@ -68,11 +72,14 @@ def _outstanding(path: Path, run: Run, out: Path) -> dict[str, list[int]]:
     }
 
 
-def _choose(model: Model, count: int, taken: list[int]) -> tuple[np.ndarray, np.ndarray]:
-    """The model's suggestion less the rows in `taken`, with random and picked rows in the same proportion."""
+def _choose(model: Model, numbers: np.ndarray, count: int, taken: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """The model's suggestion less the rows in `taken`, with random and picked rows in the same proportion.
+
+    `numbers` are those that the model's rows have in the data.
+    """
     suggestion = model.suggest(count + len(taken))
-    free = ~np.isin(suggestion.rows, taken)
-    rows, picked = suggestion.rows[free], suggestion.picked[free]
+    free = ~np.isin(numbers[suggestion.rows], taken)
+    rows, picked = numbers[suggestion.rows[free]], suggestion.picked[free]
     if not len(rows):
         raise OutgrowError("Every row has a true label already, or is in a sheet that has not come back.")
     picks = np.flatnonzero(picked)[: round(count * picked.mean())] if len(rows) > count else np.flatnonzero(picked)

@@ -10,10 +10,13 @@ import numpy as np
 
 import outgrow
 from outgrow.cli.job.features import EMBEDDINGS
+from outgrow.errors import row_number
 from outgrow.student.model import Model
 
 
-def summarise(model: Model, left_out: Mapping[str, str], notes: Sequence[str]) -> dict[str, Any]:
+def summarise(
+    model: Model, left_out: Mapping[str, str], notes: Sequence[str], *, rows: int, changed: int
+) -> dict[str, Any]:
     """A fitted model in figures. Classes appear by name, and rows by their position from 0."""
     assessment, featurizer = model.assessment_.to_dict(), model.featurizer_
     classes = model.codec_.state().get("classes")
@@ -22,12 +25,12 @@ def summarise(model: Model, left_out: Mapping[str, str], notes: Sequence[str]) -
     summary = {
         "outgrow": outgrow.__version__,
         "task": model.task,
-        "rows": len(model.labels_),
+        "rows": rows,
         "gold_rows": int(np.sum(random | picked)),
         "random_gold_rows": int(np.sum(random)),
         "verdict": verdicts(model.verdict_),
         "classes": classes,
-        "changed_rows": _changed(model) if classes and len(model.teachers_) == 1 else None,
+        "changed_rows": changed if classes and len(model.teachers_) == 1 else None,
         "columns": {
             "used": featurizer.used if featurizer else {EMBEDDINGS: "embedding"},
             "left_out": {**left_out, **(featurizer.left_out if featurizer else {})},
@@ -35,7 +38,7 @@ def summarise(model: Model, left_out: Mapping[str, str], notes: Sequence[str]) -
         "corpus": [name | estimate for name, estimate in zip(names, assessment["corpus"], strict=True)],
         "teachers": assessment["teachers"],
         "recall": [names[recall.pop("code")] | recall for recall in assessment["recall"]],
-        "suspect_gold_rows": assessment["suspect_rows"],
+        "suspect_gold_rows": list(map(row_number, assessment["suspect_rows"])),
         "notes": list(dict.fromkeys([*notes, *model.notes_])),
     }
     return strict(summary)
@@ -63,10 +66,3 @@ def strict(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [strict(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _changed(model: Model) -> int:
-    """How many of a sole teacher's classes the labels differ from."""
-    (said,) = model.teachers_.values()
-    codes = said if said.ndim == 1 else np.where(np.isnan(said[:, 0]), -1, said.argmax(axis=1))
-    return int(np.sum(model.codec_.decode(codes[codes >= 0]) != model.labels_[codes >= 0]))
