@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 
 from outgrow.cli import main
+from outgrow.files import blocks
+from outgrow.student import work
 
 
 @dataclass
@@ -75,3 +77,11 @@ def fitted(first_fit, tmp_path, monkeypatch):
     shutil.copytree(first_fit[0], tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     return first_fit[1]
+
+
+@pytest.fixture
+def small_blocks(tmp_path, monkeypatch):
+    """An empty working directory, in which a few hundred rows are a large table."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(work, "SAMPLE_ROWS", 200)
+    monkeypatch.setattr(blocks, "BLOCK_ROWS", 256)

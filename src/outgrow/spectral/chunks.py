@@ -30,6 +30,7 @@ FAN_IN = 8
 """Results summed by one Dask task: a wider tree has fewer steps, and holds more matrices on one worker."""
 PIECES_AT_ONCE = 4
 """Pieces of a stream that are worked on together. More keep more cores busy between products, and each takes memory."""
+_FEWEST_CELLS = 2**22  # smaller Dask chunks are joined: their Gram matrices would outweigh their rows
 _POOL = "outgrow-chunks"
 
 
@@ -58,6 +59,7 @@ class Parts:
             return x
         if compat.is_dask_array(x):
             x = x.rechunk({0: "auto" if x.numblocks[1] > 1 else x.chunks[0], 1: -1})
+            x = x.rechunk({0: _merged(x.chunks[0], _FEWEST_CELLS // max(width, x.shape[1], 1) if width else 0)})
             return cls(list(x.to_delayed().ravel()), np.cumsum([0, *x.chunks[0]]).tolist(), remote=True)
         host = backend == HOST and (not compat.is_array_api_obj(x) or isinstance(x, np.ndarray))
         cells = DEVICE_CHUNK_CELLS if str(backend.device).startswith("cuda") else CHUNK_CELLS
@@ -170,6 +172,8 @@ def slices(rows: int, width: int, x: Array = None) -> list[slice]:
 
 def take_rows(x: Any, rows: np.ndarray) -> Any:
     """The sorted `rows` of an array, brought to the host, or of an Arrow table."""
+    if compat.is_dask_array(x) and len(rows):  # cut each chunk where it lies: indexing would shuffle between workers
+        return np.concatenate(Parts.of(x, 0).only(rows).map(to_host))
     if isinstance(x, np.ndarray) or is_sparse(x) or compat.is_dask_array(x):
         return to_host(x[rows])
     if not compat.is_array_api_obj(x):
@@ -222,6 +226,16 @@ def _cut(x: Any, start: int, stop: int) -> Any:
 
 def _count(rows: int, width: int, cells: int) -> int:
     return max(1, -(-rows // max(1, cells // max(1, width))))
+
+
+def _merged(sizes: Sequence[int], least: int) -> tuple[int, ...]:
+    merged = [sizes[0]]
+    for size in sizes[1:]:
+        if merged[-1] < least:
+            merged[-1] += size
+        else:
+            merged.append(size)
+    return tuple(merged)
 
 
 def _even_bounds(rows: int, count: int) -> list[int]:
