@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from outgrow.evidence.bounds import Ratio, critical, wilson
+from outgrow.evidence.bounds import Ratio, critical, mean_bounds, wilson
 from outgrow.evidence.metrics import RATES, divide, loss, shares
 from outgrow.evidence.sample import Output, Sample
 
@@ -123,19 +123,23 @@ def _by_stake(contest: Contest, below: float, above: float) -> tuple[float, floa
     ratio = Ratio(*totals, np.zeros(len(totals[0]), dtype=int), 1, unseen, noise, rates=metric in RATES)
     won = float(ratio.estimate[0])
     extra = float(_instability(gains - won * gold_stakes, contest).sum())
-    # The mean stake is itself estimated, from all rows.
-    centred = stakes - sample.weights
-    spread = np.linalg.norm(centred if sample.groups is None else np.bincount(sample.groups, centred)) / sample.rows
     ends = []
-    for side, z in ((-1, critical(below)), (1, critical(above))):
+    for side, chance in ((-1, below), (1, above)):
         exposed = _exposure(contest, stakes, scale, side)
         farthest = max(limit, 2 * abs(won) - 1) + float(np.mean(exposed - stakes))
-        bound = replace(ratio, extra=extra * INSTABILITY[side]).bound(side * farthest, side, z)[0]
+        bound = replace(ratio, extra=extra * INSTABILITY[side]).bound(side * farthest, side, critical(chance))[0]
+        # What is at stake is itself estimated, from all rows: new ones may hold this much less or more of it.
+        centred = exposed / exposed.sum() - sample.weights / sample.rows
+        less, more = mean_bounds(centred if sample.groups is None else np.bincount(sample.groups, centred), chance)
         # Gold says nothing of rows with far more at stake than its own: their part may be won or lost in full.
         beyond = (exposed > 2 * exposed[sample.gold_rows].max()) & (metric not in RATES)
         unknown = max(float((exposed - side * won * stakes) @ beyond) / sample.rows, 0.0)
         reach = min(np.hypot(bound - won, unknown), farthest - side * won)
-        ends.append(won + side * float(np.hypot(reach, z * spread * (won + side * reach))))
+        # More or less at stake scales a bound and cannot change its sign. The unknown part grows with it in full.
+        outward = side * won + reach
+        if outward > 0:
+            reach += min(unknown, outward) * more
+        ends.append(won + side * float(np.hypot(reach, outward * (more if outward > 0 else min(less, 1.0)))))
     return scale * won, scale * ends[0], scale * ends[1]
 
 
