@@ -1,6 +1,6 @@
 """Time and peak memory of `outgrow fit` and `outgrow predict` on a large Parquet table, here or on a local cluster.
 
-Run: python benchmarks/scale.py [ROWS ...] [--layout columns|list|npy] [--group ROWS] [--workers N]
+Run: python benchmarks/scale.py [ROWS ...] [--layout columns|list|npy] [--group ROWS] [--workers N | --travel]
 
 The table has 128 float32 features, a teacher of 10 classes that is wrong on 30% of the rows, and 300 gold rows. It is
 made in a temporary folder (TMPDIR), which needs 1.7 GB for each million rows. Linux and macOS only.
@@ -8,6 +8,7 @@ made in a temporary folder (TMPDIR), which needs 1.7 GB for each million rows. L
 
 import argparse
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -66,10 +67,33 @@ def gigabytes(usage):
     return usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
 
 
-def worker_figures(dask_worker):
-    import resource
+def worker_peak():
+    return gigabytes(resource.getrusage(resource.RUSAGE_SELF))
 
-    return gigabytes(resource.getrusage(resource.RUSAGE_SELF)), dask_worker.transfer_outgoing_bytes_total / 1e6
+
+def travel(folder):
+    """Run a cluster's fit in this thread, and weigh what each pass sends out and gets back."""
+    import cloudpickle
+    import dask
+
+    from outgrow.cli.job.features import Choice
+    from outgrow.cli.job.fitting import Request, run_fit
+    from outgrow.cli.job.roles import Roles
+
+    passes = iter(["tally", "sample", "moments", "labels"])
+
+    def weighing(expression, keys, **_):
+        graph = dict(expression.__dask_graph__())
+        *own, shared = sorted(len(cloudpickle.dumps(task)) for task in graph.values())
+        results = dask.get(graph, keys)
+        back = len(cloudpickle.dumps(results))
+        print(f"{next(passes)}: {shared:,} bytes shared, {sum(own):,} in {len(own)} other nodes, {back:,} back")
+        return results
+
+    choice = Choice(embeddings=next(folder.glob("x.npy"), None))
+    request = Request(folder / "data.parquet", folder / "run", Roles(("teacher",), gold="gold"), choice, remote=True)
+    with dask.config.set(scheduler=weighing):
+        run_fit(request, print)
 
 
 def main():
@@ -78,11 +102,15 @@ def main():
     parser.add_argument("--layout", choices=["columns", "list", "npy"], default="columns")
     parser.add_argument("--group", type=int, help="rows in a row group; by default the file is a single one")
     parser.add_argument("--workers", type=int, help="start a cluster of this many one-thread workers")
+    parser.add_argument("--travel", action="store_true", help="weigh what would cross a cluster's network")
     options = parser.parse_args()
     for rows in options.rows:
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             aside(make, folder, rows, options.layout, options.group)
+            if options.travel:
+                travel(folder)
+                continue
             more, client = "--embeddings x.npy" * (options.layout == "npy"), None
             if options.workers:
                 from distributed import Client, LocalCluster
@@ -99,8 +127,7 @@ def main():
                 figures = f"{clock:.1f} s ({processor:.1f} on the processor), {peak:.2f} GB"
                 print(f"{line.split()[0]} {rows:,} rows: {figures}, {aside(wrong, folder, output):.3%} wrong")
                 if client:
-                    peaks, sent = zip(*client.run(worker_figures).values(), strict=True)
-                    print(f"  workers so far: at most {max(peaks):.2f} GB each, {sum(sent):.0f} MB sent in all")
+                    print(f"  largest worker so far: {max(client.run(worker_peak).values()):.2f} GB")
 
 
 if __name__ == "__main__":

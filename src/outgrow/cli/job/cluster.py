@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -48,6 +49,7 @@ def connected(address: str | None, paths: Iterable[Path | None], say: Callable[[
         except Exception as error:
             if isinstance(error, OutgrowError) or client.status == "running":
                 raise
+            logging.getLogger("distributed.client").disabled = True  # it would trace its attempt to reconnect
             raise OutgrowError(f"Lost the scheduler at {address}. Nothing was replaced; run again.") from error
 
 

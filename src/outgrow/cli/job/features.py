@@ -123,7 +123,17 @@ def _objection(table: Table, name: str) -> str | None:
         and pc.sum(has_text(as_text(table.column(name))), min_count=0).as_py() < len(table) / 2
     ):
         return f"true labels? Then give it as --{name_key(name).replace('_', '-')}"
-    return None
+    return "a row number" if table.rows is not None and _counts_rows(table.column(name), table.rows) else None
+
+
+def _counts_rows(column: pa.ChunkedArray, rows: np.ndarray) -> bool:
+    """A thin sample of a counter looks like any whole numbers, until it is set beside the rows' own."""
+    if column.null_count or not (is_text(column) or pa.types.is_integer(column.type)):
+        return False
+    try:
+        return not np.ptp(column.cast(pa.int64()).to_numpy() - rows)
+    except pa.ArrowInvalid:
+        return False
 
 
 def _holds_paths(column: pa.ChunkedArray, kind: str) -> bool:

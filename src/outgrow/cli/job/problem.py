@@ -64,8 +64,8 @@ class Problem:
         else:
             tallies = {name: tally.cells(name) for name, tally in self.survey.tallies.items()}
             codec = ClassCodec.fit(self.teachers, self.gold, self.picked_gold, self.settings.classes, tallies=tallies)
-            labels = not any(isinstance(answers, pa.Table) for answers in self.teachers.values())
-            tallied = labels and all(sum(tally.counts) == total for tally in self.survey.tallies.values())
+            whole = {name for name, tally in self.survey.tallies.items() if tally.counts.sum() == total}
+            tallied = all(name in whole and not isinstance(y, pa.Table) for name, y in self.teachers.items())
         if tallied or self.rows is None or len(self.rows) == total:
             return codec
         return replace(codec, notes=tuple(f"{note} (Counted in part of the rows.)" for note in codec.notes))

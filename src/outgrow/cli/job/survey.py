@@ -21,7 +21,7 @@ from outgrow.files.columns import BLANK_CELLS
 from outgrow.files.embeddings import read_embeddings
 from outgrow.files.fingerprint import fingerprint
 from outgrow.files.source import Hints
-from outgrow.files.tables import Table
+from outgrow.files.tables import Table, is_list
 from outgrow.limits import GOLD_ROWS
 from outgrow.student import work
 from outgrow.student.arguments import seed_from
@@ -95,7 +95,8 @@ def survey(
     """
     if data.held:
         return Survey(data.head)
-    names = (*roles.teachers, *roles.truths)
+    labels = (name for name in roles.teachers if not is_list(data.head.column(name).type))  # lists are probabilities
+    names = (*labels, *roles.truths)
     sums = data.select(names).parts().sum(partial(_tally, names)) if names else ()
     tallies = dict(zip(names, sums, strict=True))
     unsought = {name: _unsought(tallies.pop(name), name, data.total, classes) for name in roles.truths}
