@@ -11,7 +11,7 @@ from outgrow.spectral.backend import one_thread_if
 from outgrow.student.classes import class_rule
 from outgrow.student.gold import Correction, GoldStage
 from outgrow.student.numbers import number_rule
-from outgrow.student.retrain import retrain, retrained_share
+from outgrow.student.retrain import MANY_CLASSES, retrain, retrained_share
 from outgrow.student.rule import Rule, Terms
 
 SMALL_ROWS = 800
@@ -43,7 +43,11 @@ def make_folds(units: np.ndarray, cost: int, rng: np.random.Generator) -> np.nda
     """
     count = int(units.max(initial=-1)) + 1
     cheap = len(units) <= 150 and cost <= 12
-    folds, repeats = (10, 3) if cheap else (5, 2 if len(units) <= 400 and cost <= 100 else 1)
+    folds, repeats = (
+        (10, 3)
+        if cheap
+        else (5 if cost <= MANY_CLASSES or len(units) < 1000 else 3, 2 if len(units) <= 400 and cost <= 100 else 1)
+    )
     return np.array([rng.permutation(count)[units] % folds for _ in range(repeats)])
 
 

@@ -88,7 +88,9 @@ class GoldStage:
         if numbers:
             ends = np.c_[self._answers, self.weak.blend[self.known]]
             truth = priors.tamed(truth[:, 0], ends, random, 0.05 * sizes[1])[:, None]
-        targets = truth - self._answers - bands @ (centre * sizes).astype(bands.dtype)
+        targets = truth - self._answers
+        if votes:
+            targets -= bands @ (centre * sizes).astype(bands.dtype)
         own_bands, own_targets = bands[random], targets[random]
         prior = priors.first_guess(
             own_targets,
@@ -138,7 +140,10 @@ class GoldStage:
         for fold in np.unique(folds):
             rows, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
             if len(rows):
-                mean, none = self.truth[rows].mean(axis=0), np.zeros((len(rows), self.panel.outputs, 0))
+                mean, none = (
+                    self.truth[rows].mean(axis=0),
+                    np.zeros((len(rows), self.panel.outputs, 0), self.truth.dtype),
+                )
                 prior = Prior(spans, np.zeros(0), np.zeros(0, int), np.full(len(rows), 0.15))
                 fit = self._regression.solve(rows, none, self.truth[rows] - mean, prior)
                 found[test] = mean + self._regression.design[test] @ fit.coefficients

@@ -8,7 +8,7 @@ from scipy.special import ndtr
 from outgrow.student.gold import Correction, GoldStage
 from outgrow.student.rule import NumberRule, Terms
 
-DOUBT, CAUTION = -0.2, 15.0
+DOUBT, CAUTION = 0.0, 15.0
 """Labels move half way when their gain on g held-out rows is DOUBT + (CAUTION / g)^2 standard errors. More protects a
 good teacher from a little unlucky gold, and wastes a little good gold."""
 EDGE = 0.25

@@ -28,7 +28,7 @@ ROUNDS, LONGEST_STEP = 4, 2.0
 """Updates of the variances, and the most that one changes a log variance. More of either gains nothing at 100 rows."""
 SPAN_FIRMNESS, BAND_FIRMNESS = 2.0, 0.5
 """How many degrees of freedom the first guess of a variance is worth, against the gold's."""
-_JOINT_CELLS = 2e7
+_TUNING_CELLS, _JOINT_CELLS = 100_000, 5e6
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,9 @@ class Regression:
     ) -> tuple[Posterior, Prior]:
         """Learn the variances, then solve. With `heavy_tails` do both again, with more noise on the rows that were
         hard to predict: one step towards Student's t noise."""
-        few = np.linspace(0, len(rows) - 1, min(len(rows), TUNING_ROWS)).astype(int)
+        few = np.linspace(
+            0, len(rows) - 1, min(len(rows), TUNING_ROWS, max(64, _TUNING_CELLS // targets.shape[1]))
+        ).astype(int)
         noise = first.noise
         for _ in range(1 + heavy_tails):
             tuned = self.learn(rows[few], bands[few], targets[few], replace(first, noise=noise[few]))
@@ -120,11 +122,12 @@ class Regression:
             apply, diagonal = inverse.__matmul__, np.diag(inverse)
         else:
             variances[np.argsort(-variances * self._power)[DUAL_ROWS:]] = 0
-            apply, diagonal = _low_rank_inverse(
-                design[:, variances > 0] * np.sqrt(variances[variances > 0]), prior.noise
-            )
+            design = design[:, variances > 0]
+            apply, diagonal = _low_rank_inverse(design * np.sqrt(variances[variances > 0]), prior.noise, targets.dtype)
         weights, alpha, spread, _ = _solve(apply, bands, targets, prior.bands)
-        coefficients = variances[:, None] * (alpha.T @ design).T
+        used = variances > 0 if len(rows) > DUAL_ROWS else slice(None)
+        coefficients = np.zeros((len(variances), targets.shape[1]))
+        coefficients[used] = variances[used, None] * (alpha.T @ design).T
         return Posterior(weights, coefficients, alpha / (diagonal[:, None] - np.sum(spread**2, axis=2)))
 
     def _kernels(self, rows: np.ndarray) -> np.ndarray:
@@ -156,14 +159,18 @@ def _solve(
     values, vectors = np.linalg.eigh(precision)
     root = deviation[:, None] * vectors / np.sqrt(1 + np.maximum(values, 0))
     weights = root @ (root.T @ (targets.ravel() @ solved))
-    alpha = apply(targets) - (solved @ weights).reshape(targets.shape)
+    alpha = apply(targets)
+    alpha -= (solved @ weights).reshape(targets.shape)
     return weights, alpha, (solved @ root).reshape(bands.shape), root
 
 
-def _low_rank_inverse(root: np.ndarray, noise: np.ndarray) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray]:
+def _low_rank_inverse(
+    root: np.ndarray, noise: np.ndarray, dtype: np.dtype
+) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray]:
     """Multiplication by (root root' + diag(noise))^-1, and its diagonal, by Woodbury's identity."""
     deviation = np.sqrt(noise)[:, None]
     root = root / deviation
     lower = np.linalg.cholesky(root.T @ root + np.eye(root.shape[1]))
     basis = solve_lower(lower, root.T).T / deviation
-    return lambda x: x / noise[:, None] - basis @ (basis.T @ x), 1 / noise - np.vecdot(basis, basis)
+    diagonal, basis, precision = 1 / noise - np.vecdot(basis, basis), basis.astype(dtype), (1 / noise).astype(dtype)
+    return lambda x: precision[:, None] * x - basis @ (basis.T @ x), diagonal

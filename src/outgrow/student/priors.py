@@ -19,6 +19,7 @@ LEAN = 0.5
 """The power of a teacher's likelihood on the gold in its starting weight. At 1 a lucky teacher wins too often."""
 WILD = 6.0
 """Robust deviations beyond both teacher and blend at which a gold number is clipped for training."""
+_SURVEY_CELLS = 400_000
 
 
 def first_guess(
@@ -29,6 +30,8 @@ def first_guess(
     So a teacher that the gold finds right is left alone, and one in other units is recalibrated at no cost.
     `size` is that of the centred blend.
     """
+    few = slice(0, None, -(-targets.size // _SURVEY_CELLS))
+    targets, bands = targets[few], bands[few]
     rows, outputs, count = bands.shape
     numbers = outputs == 1
     shift = targets.mean(axis=0) * numbers

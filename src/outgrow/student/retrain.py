@@ -17,6 +17,8 @@ ROUNDS, SHARPEN = 5, 1.6
 """Rounds, and how much harder than calibrated the targets are. More of either commits sooner to the first guess."""
 SLOPE, LEAST, MOST = 3.0, 0.1, 0.75
 """The retrained share of the score is SLOPE times the clumping, within these bounds."""
+MANY_CLASSES = 200
+"""Above this many classes a round is costly, and there are only two."""
 _SURVEY_ROWS, _SURVEY_CLASSES = 4000, 100
 
 
@@ -58,7 +60,7 @@ def retrain(smoother: Smoother, starts: list[Start], share: float) -> tuple[np.n
     )
     weights, current = smoother.weights / smoother.weights.sum(), scores.copy()
     scores *= 1 - share
-    for _ in range(ROUNDS):
+    for _ in range(ROUNDS if scores.shape[1] <= MANY_CLASSES else 2):
         targets = current
         targets *= sharpness[:, None, None]
         targets += evidence
