@@ -37,6 +37,8 @@ def class_rule(stage: GoldStage, fit: Correction, terms: Terms, gold: np.ndarray
     evidence = np.float32(own_weight) * terms.own.T
     if stage.panel.several:
         evidence += np.float32(sharpness) * terms.votes.T
+    # A held-out row must not hear its own teacher back from its neighbours, as no new row would.
+    evidence[:, np.delete(stage.known, gold)] = 0
     codes = stage.truth[gold].argmax(axis=1)
     start = Start(terms.score.T, sharpness, evidence, shares / shares.sum(), tilt, stage.known[gold], codes)
     return ClassRule(float(sharpness), float(own_weight), np.zeros(classes), head_start, kept), start

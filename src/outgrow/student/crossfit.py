@@ -46,7 +46,7 @@ def make_folds(units: np.ndarray, cost: int, rng: np.random.Generator) -> np.nda
     folds, repeats = (
         (10, 3)
         if cheap
-        else (5 if cost <= MANY_CLASSES or len(units) < 1000 else 3, 2 if len(units) <= 400 and cost <= 100 else 1)
+        else (5 if cost <= MANY_CLASSES or len(units) < 1000 else 3, 3 if len(units) <= 400 and cost <= 100 else 1)
     )
     return np.array([rng.permutation(count)[units] % folds for _ in range(repeats)])
 

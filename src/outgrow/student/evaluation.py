@@ -37,6 +37,7 @@ def evaluate(
     rng = np.random.default_rng(0)
     copies = find_copies(z, rng, embedded=any(kind == "embedding" for kind, _, _ in reader.blocks))
     groups = copies if groups is None else merge(copies, groups[rows])
+    student = predictor.outputs(features, None, backend)[0]
     sample = evidence.Sample(
         predictor.panel.classes,
         teachers,
@@ -45,6 +46,7 @@ def evaluate(
         truth[known(truth)],
         groups=groups if groups.max() + 1 < len(groups) else None,
         coordinates=_leading_directions(z - z.mean(axis=0), rng),
+        weak=predictor.panel.numbers(student) if predictor.panel.classes is None else student,
     )
     outputs = {
         name: predictor.annotate(features, given, backend).labels
