@@ -127,3 +127,12 @@ def test_constant_and_coarse_features_fit(X):
         X, teacher, gold=np.where(np.arange(60) % 2 == (np.arange(60) // 7) % 2, teacher, np.nan)
     )
     np.testing.assert_array_equal(model.labels_, teacher)
+
+
+def test_a_teacher_that_is_missing_later_does_no_harm(classes):
+    data = classes(wrong=0.2)
+    other = np.where(data.rng.random(600) < 0.1, data.rng.integers(3, size=600), data.truth)
+    model, blank = fit(data, y={"a": data.teacher, "b": other}), np.full(1500, np.nan)
+    student = np.mean(model.predict(data.new) != data.new_truth)
+    for first in (data.new_teacher, blank):
+        assert np.mean(model.predict(data.new, {"a": first, "b": blank}) != data.new_truth) < student + 0.03

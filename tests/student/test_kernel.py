@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -156,3 +158,12 @@ def test_mistakes_are_named(settings, message):
 @parametrize_with_checks([KernelStudent(level=1e-3)])
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+def test_a_fit_on_tensors_scores_on_them_and_pickles_without_them():
+    torch = pytest.importorskip("torch")
+    X, Y, new, _ = problem()
+    student = KernelStudent().fit(torch.tensor(X, requires_grad=True), Y)
+    assert student.score(torch.tensor(X), torch.tensor(Y, requires_grad=True)) > 0.9
+    assert b"torch" not in pickle.dumps(student)
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(student)).predict(new), student.predict(new))

@@ -177,3 +177,33 @@ def test_mistakes_are_named(numbers, settings, changes, message):
     data = numbers(rows=50, gold=10)
     with pytest.raises(OutgrowError, match=message):
         StudentRegressor(**settings).fit(**({"X": data.X, "y": data.teacher, "gold": data.gold} | changes))
+
+
+def test_saved_work_keeps_its_picks_and_never_misplaces_gold(numbers, tmp_path):
+    data = numbers()
+    index = data.rng.permutation(500) + 5
+    X = pd.DataFrame(data.X, index)
+    model = StudentRegressor(random_state=0).fit(X, data.teacher, gold=data.gold)
+    rows = model.suggest(40)
+    model.save_work(tmp_path / "work")
+    more = pd.Series(data.truth, index).where(np.isin(np.arange(500), rows)).sort_index()
+    with pytest.raises(OutgrowError, match="pandas index"):
+        outgrow.load(tmp_path / "work").with_gold(more)
+    resumed = outgrow.load(tmp_path / "work").with_gold(more, X=X)
+    np.testing.assert_array_equal(resumed.labels_[rows], data.truth[rows])
+    assert resumed.verdict_["labels"].gold_rows == 120
+
+
+def test_evaluate_sets_aside_the_gold_that_the_model_learnt_from(numbers):
+    data = numbers(rows=200, gold=40)
+    model = StudentRegressor(random_state=0).fit(data.X, data.teacher, gold=data.gold)
+    assert model.evaluate(data.X, data.teacher, data.truth)["student"].gold_rows == 160
+    with pytest.raises(OutgrowError, match="learnt from"):
+        model.evaluate(data.X, data.teacher, data.gold)
+
+
+@pytest.mark.usefixtures("small_sample")
+def test_a_teacher_that_rarely_answers_is_still_heard(numbers):
+    data = numbers(rows=20_000, gold=0, bias=0)
+    model = StudentRegressor(random_state=0).fit(data.X, np.where(np.arange(20_000) < 60, data.teacher, np.nan))
+    assert np.mean((model.predict(data.new) - data.new_truth) ** 2) < 0.3

@@ -160,3 +160,36 @@ def test_the_better_of_two_teachers_gets_the_weight(numbers):
     data = numbers(bias=0, noise=0.2, hidden=1.0)
     teachers = {"poor": data.truth + 2 * data.rng.standard_normal(500), "good": data.teacher}
     assert error(fit(data, y=teachers).labels_, data.truth) < 0.045
+
+
+@pytest.mark.parametrize("count", [1, 20])
+def test_repeated_rows_across_groups_do_not_fuse_them(numbers, count):
+    data = numbers()
+    order = np.r_[np.arange(460), data.rng.choice(460, 40)]
+    model = fit(data, X=data.X[order], y=data.teacher[order], gold=data.gold[order], groups=np.arange(500) % count)
+    assert error(model.predict(data.new), data.new_truth) < (0.15 if count > 1 else 1.0)
+
+
+@pytest.mark.parametrize(("rows", "value"), [([7], 9999), (range(0, 500, 25), -999)])
+def test_wild_teacher_numbers_are_named_and_not_learnt(numbers, rows, value):
+    data = numbers()
+    data.teacher[list(rows)] = value
+    model = fit(data)
+    assert error(model.predict(data.new), data.new_truth) < 0.12
+    assert any("far beyond" in note for note in model.notes_)
+    refuted = not np.isnan(data.gold[list(rows)]).all()
+    assert (model.labels_[list(rows)] == value).any() != refuted
+
+
+def test_a_code_for_blank_in_a_feature_does_not_cost_the_column(numbers):
+    data = numbers()
+    data.X[::50, 0] = -999
+    assert error(fit(data).predict(data.new), data.new_truth) < 0.2
+
+
+def test_new_rows_get_what_the_training_rows_got(numbers):
+    """With many rows for each mode a row's own weight is small, so the collapsed model must match the fit."""
+    data = numbers(rows=1500, hidden=1.0)
+    teachers = {"a": data.teacher, "b": data.truth + 2 * data.X[:, 4] + data.rng.standard_normal(1500)}
+    model, rest = fit(data, y=teachers), np.isnan(data.gold)
+    assert error(model.predict(data.X, teachers)[rest], model.labels_[rest]) < 0.01

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cache
 from importlib import import_module
 from typing import Any, TypeAlias
@@ -35,6 +35,13 @@ def to_host(x: Array) -> np.ndarray:
         x = x.detach().cpu()
         return (x.float() if x.is_floating_point() and x.element_size() < 4 else x).numpy()
     return x.toarray() if is_sparse(x) else np.asarray(x)
+
+
+def hosted(value: Any) -> Any:
+    """An array, or a dataclass with arrays at any depth, moved to the host."""
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{field.name: hosted(getattr(value, field.name)) for field in fields(value)})
+    return to_host(value) if compat.is_array_api_obj(value) else value
 
 
 def like(x: Array, model: Array) -> Array:
@@ -171,7 +178,9 @@ def cholesky(matrix: Array) -> Array | None:
 
             return scipy.linalg.cholesky(matrix.T, lower=True, check_finite=False)
         return namespace(matrix).linalg.cholesky(matrix)
-    except (np.linalg.LinAlgError, RuntimeError):  # torch's error is a RuntimeError
+    except Exception as error:  # each library has a class of its own by this name
+        if not type(error).__name__.endswith("LinAlgError"):
+            raise
         return None
 
 

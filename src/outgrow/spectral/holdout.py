@@ -34,7 +34,7 @@ def generalised_error(modes: Modes, shrink: np.ndarray, rows: float) -> np.ndarr
     """Generalised cross-validation for each level: leave-one-out with the mean leverage, from the moments alone."""
     power = np.sum(modes.signal**2, axis=1)
     residual = max(modes.variance.sum() - power.sum(), 0.0) + (1 - shrink) ** 2 @ power
-    return residual / len(modes.variance) / (1 - (shrink.sum(axis=1) + modes.intercept) / rows) ** 2
+    return residual / len(modes.variance) / np.maximum(1 - (shrink.sum(axis=1) + modes.intercept) / rows, 1e-9) ** 2
 
 
 @dataclass(frozen=True)

@@ -34,11 +34,13 @@ def find_copies(z: np.ndarray, rng: np.random.Generator, *, embedded: bool) -> n
     return np.argsort(np.argsort(first))[codes]  # numbered by first row, whatever the keys' rounding
 
 
-def merge(*groupings: np.ndarray) -> np.ndarray:
-    """The finest grouping that splits no group of any of these."""
-    rows = np.arange(len(groupings[0]))
-    heads = [np.unique(codes, return_index=True, return_inverse=True)[1:] for codes in groupings]
-    return _components(len(rows), np.tile(rows, len(heads)), np.concatenate([first[code] for first, code in heads]))
+def merge(copies: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The finest grouping that splits neither. If copies would chain much of the data into one, they are the kind of
+    row that recurs from group to group, and the `groups` stay as they are."""
+    rows, groups = np.arange(len(copies)), np.unique(groups, return_inverse=True)[1]
+    heads = [np.unique(codes, return_index=True, return_inverse=True)[1:] for codes in (copies, groups)]
+    merged = _components(len(rows), np.tile(rows, 2), np.concatenate([first[code] for first, code in heads]))
+    return merged if np.bincount(merged).max() <= max(LARGEST * len(rows), 2 * np.bincount(groups).max()) else groups
 
 
 def _tie_by_chance(z: np.ndarray) -> bool:

@@ -69,7 +69,7 @@ def _batch(stage: GoldStage, jobs: list[tuple[np.ndarray, np.ndarray]], share: f
     votes: np.ndarray = np.broadcast_to(np.zeros((), scores.dtype), scores.shape)
     smoothed_votes: list[np.ndarray | None] = [None] * len(fits)
     if panel.several:
-        votes = np.stack([panel.tally(stage.teachers, stage.consensus, fit.votes).T for fit in fits])
+        votes = panel.tally(stage.teachers, stage.weak.blend, np.array([fit.votes for fit in fits])).mT.copy()
         smoothed, coordinates = stage.weak.smoother(votes.reshape(-1, votes.shape[2]))
         scores += smoothed.reshape(votes.shape)
         votes -= smoothed.reshape(votes.shape)

@@ -64,7 +64,7 @@ class GoldStage:
     @cached_property
     def own(self) -> np.ndarray:
         """teacher - blend, and 0 where it abstained."""
-        return np.nan_to_num(self.consensus - self.weak.blend)
+        return self.panel.own(self.teachers, self.weak.blend)
 
     @cached_property
     def curve(self) -> Curve:
@@ -181,7 +181,7 @@ class GoldStage:
     def _losses(self) -> np.ndarray:
         """Each teacher's loss at the known rows, then the consensus's. An abstention counts as the blend."""
         found = []
-        for answer in (*map(self.panel.matrix, rows_of(self.teachers, self.known)), self._answers):
+        for answer in (*self.panel.heard(rows_of(self.teachers, self.known)), self._answers):
             answer = np.where(np.isnan(answer), self.weak.blend[self.known], answer)
             numbers = self.panel.classes is None
             found.append((answer - self.truth)[:, 0] ** 2 if numbers else answer.argmax(1) != self.truth.argmax(1))
@@ -191,7 +191,7 @@ class GoldStage:
     def _bands(self) -> tuple[np.ndarray, np.ndarray]:
         """At the known rows: the centred blend, the row's own, the weak bands and the votes, each over its size."""
         terms = [self._centred, self.own, *(band.values for band in self.weak.bands)]
-        votes = (self.panel.vote(teacher, self.consensus) for teacher in self.teachers if self.panel.several)
+        votes = self.panel.votes(self.teachers, self.weak.blend)
         found = [(term[self.known], np.sqrt(np.mean(term**2))) for group in (terms, votes) for term in group]
         sizes = np.array([size for _, size in found], float)
         sizes = np.maximum(sizes, 0.02 * np.hypot(*sizes[:2]) + 1e-12)  # a faint band is not worth blowing up

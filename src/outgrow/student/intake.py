@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from outgrow.errors import OutgrowError, numbered
-from outgrow.features.answers import align
+from outgrow.features.answers import align, indexed
 from outgrow.spectral.backend import Array, Backend
 from outgrow.spectral.chunks import Parts
 from outgrow.student.arguments import check_groups, check_weights
@@ -20,6 +20,8 @@ from outgrow.student.truth import Codec, Gold, count_classes, known
 from outgrow.student.work import Rest, Work, draw_sample
 
 FEWEST_ROWS = 3
+FEWEST_ANSWERS = 150
+"""Answered rows that a sample is topped up to. More choose levels better, and make it less like a random sample."""
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,28 @@ class Inputs:
     sample_weight: Any = None
     lead: Any = None
     rest: Parts | None = None
+    lost_index: bool = False
+    """The rows had a pandas index of their own, which a model file does not hold."""
+
+    def aligned(self, column: Any, what: str) -> Any:
+        """A later column in the order of these rows."""
+        loaded = self.y is None and self.lead is None
+        if loaded and indexed(column) is not None and (self.lost_index or has_own_index(column)):
+            raise OutgrowError(
+                f"{what} has a pandas index, and this model has none to match it with. Pass the rows as X=, or "
+                f"{what} as an array in their order."
+            )
+        return align(self.lead, column, what)
 
     @classmethod
     def of(cls, lead: Any, X: Any, y: Any, groups: Any, sample_weight: Any, rest: Parts | None) -> Inputs:
         groups, sample_weight = align(lead, groups, "groups"), align(lead, sample_weight, "sample_weight")
         return cls(settle(X), align(lead, y, "y"), groups, sample_weight, lead, rest)
+
+
+def has_own_index(lead: Any) -> bool:
+    """Whether `lead` has a pandas index other than 0, 1, 2..."""
+    return lead is not None and not np.array_equal(lead.index, np.arange(len(lead)))
 
 
 def read_teachers(codec: Codec, y: Any, rows: int) -> Teachers:
@@ -74,6 +93,10 @@ def take_in(
         reader = Reader.fit(X, columns=columns, encoder=encoder, device=device, gold=codec.decode(truth), teachers=said)
 
     rows, drawn = draw_sample(total, np.flatnonzero(known(truth)), seed)
+    heard = reduce(np.logical_or, map(known, teachers))
+    if heard[rows].sum() < FEWEST_ANSWERS:
+        more = np.random.default_rng(seed).permutation(np.flatnonzero(heard))[:FEWEST_ANSWERS]
+        rows, drawn = draw_sample(total, np.r_[np.flatnonzero(known(truth)), more], seed)
     rest = None
     if inputs.rest is not None:
         rows, drawn = np.arange(total), np.ones(total, bool)

@@ -10,12 +10,14 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from outgrow import limits
 from outgrow.errors import OutgrowError
-from outgrow.spectral.backend import Array, Backend, like, namespace, to_host
+from outgrow.features.answers import align, indexed
+from outgrow.spectral.backend import Array, Backend, hosted, like, namespace, to_host
 from outgrow.spectral.basis import make_basis
 from outgrow.spectral.chunks import Parts, slices, take_rows
 from outgrow.spectral.filters import FILTERS
@@ -90,6 +92,7 @@ class KernelStudent(RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, gold: Any = None, sample_weight: Any = None) -> Self:
         """Fit the teacher's outputs `y`. `gold` has their shape, is NaN except on gold rows, and only chooses."""
         self._check_settings()
+        gold = align(indexed(X, y), gold, "gold")
         X = check_matrix(self, X, reset=True)
         rows = X.shape[0]
         targets, self._flat = check_targets(y, rows, self)
@@ -134,6 +137,11 @@ class KernelStudent(RegressorMixin, BaseEstimator):
         found = namespace(found[0]).concat(found)
         found = Backend.choose(X).put(found)
         return found[:, 0] if self._flat else found
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R^2 against `y`, wherever the arrays are."""
+        weights = check_weights(sample_weight, len(truth := to_host(y)))
+        return float(r2_score(truth, to_host(self.predict(X)), sample_weight=weights))
 
     def mode_values(self, X: Any) -> np.ndarray:
         """Each mode at each row, of shape (rows, modes). Over the training rows the columns are orthonormal."""
@@ -190,6 +198,10 @@ class KernelStudent(RegressorMixin, BaseEstimator):
         if listed.dtype.kind not in "iu" or not ((listed >= 0) & (listed < count)).all():
             raise OutgrowError(f"modes lists whole numbers from 0 to {count - 1}: this kernel has {count} modes here.")
         return 1.0 * np.isin(np.arange(count), listed)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        return state | ({"_modes": hosted(self._modes)} if "_modes" in state else {})  # so that it loads with no GPU
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_expansion")
@@ -256,7 +268,7 @@ def _held_out(
     modes: Modes, shrink: np.ndarray, x: Array, targets: np.ndarray, weights: np.ndarray | None
 ) -> np.ndarray:
     # An interpolating fit has leverage 1. Its leave-one-out predictions are the limit of a vanishing ridge.
-    shrink = shrink * modes.values / (modes.values + 1e-8 * modes.values[-1:])
+    shrink = shrink * modes.values / (modes.values + 1e-6 * modes.values[-1:])
     found = []
     for rows in slices(x.shape[0], max(modes.basis.width, len(shrink) * targets.shape[1]), modes.centre):
         phi = like(modes(x[rows, :]), modes.centre)

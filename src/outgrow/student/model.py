@@ -23,7 +23,7 @@ from outgrow.student import storage
 from outgrow.student.arguments import seed_from
 from outgrow.student.crossfit import SMALL_ROWS
 from outgrow.student.evaluation import evaluate
-from outgrow.student.intake import Inputs, read_teachers, take_in
+from outgrow.student.intake import Inputs, has_own_index, read_teachers, take_in
 from outgrow.student.notes import fit_notes
 from outgrow.student.outcome import Outcome, conclude
 from outgrow.student.predictor import Annotation, Predictor
@@ -111,8 +111,8 @@ class Model:
         """
         self._check_settings()
         work, codec, before, model = self._require_work(), self.codec_, self.gold_, copy.copy(self)
-        inputs = self._inputs if X is None else replace(self._inputs, X=settle(X))
-        gold, picked_gold = align(inputs.lead, gold, "gold"), align(inputs.lead, picked_gold, "picked_gold")
+        inputs = self._inputs if X is None else replace(self._inputs, X=settle(X), lead=indexed(X, self._inputs.lead))
+        gold, picked_gold = inputs.aligned(gold, "gold"), inputs.aligned(picked_gold, "picked_gold")
         try:
             found = before.updated(codec, gold, picked_gold, picks=self._picks, forget=forget)
         except UnknownClassError:
@@ -144,6 +144,10 @@ class Model:
             Inputs.of(indexed(X, y, gold), X, y, groups, None, None),
         )
         truth = Gold.none(codec, count_rows(inputs.X)).updated(codec, align(inputs.lead, gold, "gold")).random
+        if self._work is not None and self._work.is_of(read_teachers(codec, inputs.y, len(truth))):
+            truth = np.where(known(self.gold_.truth), Gold.none(codec, len(truth)).random, truth)
+            if not known(truth).any():
+                raise OutgrowError("The model learnt from all of this gold. Its own verdicts on it are in `verdict_`.")
         return evaluate(predictor, self.reader_.on(self.device), codec, inputs, truth, **self._options(inputs.X))
 
     def suggest(self, count: int) -> Suggestion:
@@ -169,7 +173,9 @@ class Model:
 
     def save_work(self, path: PathLike) -> None:
         """Write the model with its sample of rows, teachers and gold, for `suggest`, `with_gold` and the report."""
-        storage.write(path, replace(self._stored(), work=self._require_work(), gold=self._gold))
+        own_index = self._inputs.lost_index or has_own_index(self._inputs.lead)
+        loop = storage.Loop(self._require_work(), self.gold_, np.array(sorted(self._picks), np.int64), own_index)
+        storage.write(path, replace(self._stored(), loop=loop))
 
     @classmethod
     def load(cls, path: PathLike) -> Model:
@@ -298,7 +304,10 @@ class Model:
 
     def _restore(self, stored: storage.Stored) -> Self:
         self.codec_, self.reader_, self.predictor_ = stored.codec, stored.reader, stored.predictor
-        self.verdict_, self.notes_, self._work, self._gold = stored.verdicts, (), stored.work, stored.gold
+        self.verdict_, self.notes_ = stored.verdicts, ()
+        if loop := stored.loop:
+            self._work, self._gold, self._picks = loop.work, loop.gold, frozenset(loop.picks.tolist())
+            self._inputs = Inputs(lost_index=loop.own_index)
         self.metric, self.confidence = self.verdict_["labels"].metric, self.verdict_["labels"].confidence
         return self
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import reduce
+
 import numpy as np
 
 from outgrow.errors import row_number
@@ -17,8 +19,14 @@ def fit_notes(codec: Codec, reader: Reader, work: Work, outcome: Outcome) -> tup
     if copied >= 0.01:
         notes.append(f"{copied:.0%} of the rows have near-copies. Each is judged as if its copies had not been seen.")
     if rows := outcome.assessment.suspect_rows:
-        listed = ", ".join(str(row_number(row)) for row in rows[:10]) + " and others" * (len(rows) > 10)
-        notes.append(f"The gold in row{'s' * (len(rows) > 1)} {listed} is far from both teacher and labels. Check it.")
+        notes.append(f"The gold in {_listed(rows)} is far from both teacher and labels. Check it.")
+    if work.panel.classes is None:
+        wild = reduce(np.logical_or, (np.abs(work.panel.matrix(one)) > work.panel.reach for one in work.teachers))
+        if rows := tuple(np.flatnonzero(wild)[:11].tolist()):
+            notes.append(
+                f"The teacher's answer in {_listed(rows)} is far beyond all its others, so nothing was learnt from it. "
+                "If it is a typo or a code for a blank, empty it."
+            )
     picked = len(outcome.stage.known) - len(outcome.verified)
     if picked and not outcome.final.fit.used_picked:
         notes.append(
@@ -26,3 +34,8 @@ def fit_notes(codec: Codec, reader: Reader, work: Work, outcome: Outcome) -> tup
             "little else, as no random gold shows that more would help."
         )
     return tuple(notes)
+
+
+def _listed(rows: tuple[int, ...]) -> str:
+    shown = ", ".join(str(row_number(row)) for row in rows[:10])
+    return f"row{'s' * (len(rows) > 1)} {shown}{' and others' * (len(rows) > 10)}"

@@ -17,11 +17,13 @@ EDGE = 0.25
 
 def number_rule(stage: GoldStage, fit: Correction, terms: Terms) -> NumberRule:
     """`terms` are the fit's on all rows."""
-    answers = terms.answer[~np.isnan(terms.answer)]
+    reach = stage.panel.reach
+    answers = terms.answer[np.abs(terms.answer) <= reach]
     if not len(fit.rows):
-        return NumberRule(1.0, 0.0, float(answers.min()), float(answers.max()), 0.0)
+        return NumberRule(1.0, 0.0, float(answers.min()), float(answers.max()), 0.0, reach, keep_wild=True)
     truth, teacher = stage.truth[fit.rows, 0], terms.answer[stage.known[fit.rows], 0]
-    answered = ~np.isnan(teacher)
+    answered, wild = np.abs(teacher) <= reach, np.abs(teacher) > reach
+    refuted = np.sum(np.abs(teacher - truth)[wild]) > np.sum(np.abs(truth[wild]))
     errors = (teacher - truth)[answered]
     ours, change = (fit.held_out[:, 0] - truth)[answered], 0.0
     # Squared errors show a gain on a few bad rows, and absolute errors one that a wild gold value would drown.
@@ -29,7 +31,9 @@ def number_rule(stage: GoldStage, fit: Correction, terms: Terms) -> NumberRule:
         score = gains.mean() / (gains.std() + 1e-300) * len(gains) ** 0.5
         change = max(change, float(ndtr(2 * (score - DOUBT - (CAUTION / len(gains)) ** 2))))
     slack = 4 * float(np.sqrt(np.mean(errors**2))) if len(errors) else 0.0
-    return NumberRule(fit.own, change, _floor(truth, answers), -_floor(-truth, -answers), slack)
+    return NumberRule(
+        fit.own, change, _floor(truth, answers), -_floor(-truth, -answers), slack, reach, keep_wild=not refuted
+    )
 
 
 def _floor(truth: np.ndarray, answers: np.ndarray) -> float:

@@ -194,6 +194,7 @@ def _with_gold(annotation: Annotation, work: Work, truth: np.ndarray, picked: np
     labels[rows] = truth[source[rows]]
     if annotation.confidence is not None:
         return replace(annotation, labels=labels, confidence=np.where(gold, 1.0, annotation.confidence))
+    assert annotation.low is not None
     assert annotation.high is not None
-    margin = np.where(gold, 0.0, annotation.high - annotation.labels)
-    return replace(annotation, labels=labels, low=labels - margin, high=labels + margin)
+    low, high = np.minimum(annotation.low, labels), np.maximum(annotation.high, labels)
+    return replace(annotation, labels=labels, low=np.where(gold, labels, low), high=np.where(gold, labels, high))

@@ -13,7 +13,7 @@ from outgrow.student.crossfit import Finished
 from outgrow.student.curve import Curve
 from outgrow.student.gold import GoldStage
 from outgrow.student.panel import Panel, Teachers, rows_of
-from outgrow.student.rule import Rule, Terms
+from outgrow.student.rule import NumberRule, Rule, Terms
 from outgrow.student.space import Space
 
 
@@ -99,9 +99,9 @@ class Predictor:
         consensus = self.panel.consensus(teachers)
         votes = np.zeros(())
         if self.panel.several:
-            votes = self.panel.tally(teachers, consensus, self.votes) - summed[:, 2 * count :]
+            votes = self.panel.tally(teachers, blend, self.votes[None])[0] - summed[:, 2 * count :]
         answer = self.panel.answer(teachers, consensus, self.chosen)
-        return self.rule.labels(Terms(score, np.nan_to_num(consensus - blend), votes, answer)), to_host(unfamiliar)
+        return self.rule.labels(Terms(score, self.panel.own(teachers, blend), votes, answer)), to_host(unfamiliar)
 
     def annotate(self, x: Array, teachers: Teachers | None, backend: Backend) -> Annotation:
         """With class codes as labels. Any number of rows and classes, in bounded memory."""
@@ -118,4 +118,8 @@ class Predictor:
         labels = self.panel.numbers(outputs, teachers)
         answered = False if teachers is None else ~np.isnan(self.panel.consensus(teachers)[:, 0])
         margin = np.where(answered, self.margins[1], self.margins[0])
-        return Annotation(labels, None, labels - margin, labels + margin, unfamiliar)
+        assert isinstance(self.rule, NumberRule)
+        least, most = self.panel.numbers(np.array([[self.rule.low], [self.rule.high]]))
+        low = np.where(labels < least, labels - margin, np.maximum(labels - margin, least))
+        high = np.where(labels > most, labels + margin, np.minimum(labels + margin, most))
+        return Annotation(labels, None, low, high, unfamiliar)

@@ -11,8 +11,8 @@ import numpy as np
 class Terms:
     """Matrices (rows, outputs) that a rule combines.
 
-    `score` is the student's. `own` is teacher - blend and `votes` the weighted votes less their smoothed copy, both 0
-    where nobody answered. `answer` is the teacher's that a label falls back on, NaN where nobody answered.
+    `score` is the student's. `own` is teacher - blend and `votes` the weighted votes less their smoothed copy,
+    which is 0 for a sole teacher. `answer` is the teacher's that a label falls back on, NaN where nobody answered.
     """
 
     score: np.ndarray
@@ -28,7 +28,8 @@ class Terms:
 class NumberRule:
     """The label moves the share `change` of the way from the teacher to score + own_weight * own + votes.
 
-    Outputs stay within `low` and `high`, except for a teacher's answer more than `slack` outside them.
+    Outputs stay within `low` and `high`, except for a teacher's answer more than `slack` outside them. An answer
+    past `reach` is wild: it is kept as it is, or else treated as an abstention.
     """
 
     own_weight: float
@@ -36,6 +37,8 @@ class NumberRule:
     low: float
     high: float
     slack: float
+    reach: float
+    keep_wild: bool
 
     def student(self, score: np.ndarray) -> np.ndarray:
         return np.clip(score, self.low, self.high)
@@ -44,11 +47,14 @@ class NumberRule:
         free = terms.score + self.own_weight * terms.own + terms.votes
         beyond = (terms.answer < self.low - self.slack) | (terms.answer > self.high + self.slack)
         moved = np.where(beyond, free, self.student(free))
-        return np.where(np.isnan(terms.answer), moved, terms.answer + self.change * (moved - terms.answer))
+        labels = np.where(
+            np.abs(terms.answer) <= self.reach, terms.answer + self.change * (moved - terms.answer), moved
+        )
+        return np.where(self.keep_wild & (np.abs(terms.answer) > self.reach), terms.answer, labels)
 
     def unchanged(self) -> NumberRule:
         """The same student, and labels that keep every answer of the teacher."""
-        return replace(self, change=0.0)
+        return replace(self, change=0.0, keep_wild=True)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ FARTHEST = 30.0
 LONG_TAIL, BEND = 2.7, 0.8
 """A column bends when one row in 200 lies more than LONG_TAIL deviations out, and by BEND at half as far again.
 More bend keeps a few rows from ruling every distance, and curves what was a straight line."""
+SENTINEL = 8.0
+"""A deviation this many times that of the middle nine tenths comes from a code such as -999, and is not used."""
 MARGIN = 1.0
 """Deviations past the training range that a number may go. Lower is safer on strange rows, and extrapolates less."""
 COLUMNS_PER_EMBEDDING = 24
@@ -55,6 +57,8 @@ class Space:
         # Half the span for a flag or a rare event: its own deviation would make a rare value look very far away.
         flag = ((trimmed == (first - centre)[:, None]) | (trimmed == (last - centre)[:, None])).all(axis=1)
         deviation = np.where(flag, np.where(last > first, last - first, span) / 2, trimmed.std(axis=1))
+        bulk = np.nan_to_num(np.take_along_axis(survey, np.rint(known * [0.05, 0.95]).astype(int), 1)) @ [-0.3, 0.3]
+        deviation = np.where((bulk > 0) & (deviation > SENTINEL * bulk) & ~flag, bulk, deviation)
         varies = span > 1e-13 * np.abs(centre)
         scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=varies & (deviation > 0))
         low = np.maximum((least - centre) * scale - MARGIN, -FARTHEST)

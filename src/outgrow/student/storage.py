@@ -26,12 +26,23 @@ from outgrow.student.truth import Codec, Gold
 from outgrow.student.weak import Member, Spectra
 from outgrow.student.work import Work
 
+
+@dataclass(frozen=True)
+class Loop:
+    """What further labelling needs. `picks` are rows that were suggested for doubt, not at random."""
+
+    work: Work
+    gold: Gold
+    picks: np.ndarray
+    own_index: bool
+
+
 _KINDS: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         *(Predictor, Space, Panel, View, Expansion, Curve, ClassRule, NumberRule),
         *(Linear, Polynomial, RBF),
-        *(Work, Spectra, Member, Gold),
+        *(Loop, Work, Spectra, Member, Gold),
     )
 }
 """Their names and fields are the file format: changing one needs a new format number and a migration in `read`."""
@@ -39,15 +50,14 @@ _KINDS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Stored:
-    """What a model file holds. `work` and `gold` describe training rows, and only `save_work` includes them."""
+    """What a model file holds. The `loop` describes training rows, and only `save_work` includes it."""
 
     task: str
     codec: Codec
     reader: Reader
     predictor: Predictor
     verdicts: dict[str, Verdict]
-    work: Work | None = None
-    gold: Gold | None = None
+    loop: Loop | None = None
 
 
 def write(path: PathLike, stored: Stored) -> None:
@@ -62,7 +72,7 @@ def write(path: PathLike, stored: Stored) -> None:
         "features": featurizer,
         "verdicts": {name: verdict.to_dict() for name, verdict in stored.verdicts.items()},
     }
-    for name in ("predictor", "work", "gold"):
+    for name in ("predictor", "loop"):
         meta[name] = _packed(getattr(stored, name), name, arrays)
     write_container(path, meta, arrays)
 
@@ -81,8 +91,7 @@ def read(path: PathLike) -> Stored:
             Reader(featurizer, meta["width"]),
             _unpacked(meta["predictor"], arrays),
             {name: Verdict.from_dict(verdict) for name, verdict in meta["verdicts"].items()},
-            _unpacked(meta["work"], arrays),
-            _unpacked(meta["gold"], arrays),
+            _unpacked(meta["loop"], arrays),
         )
     except (KeyError, TypeError, AttributeError) as error:
         raise OutgrowError(f"{path} is damaged or is not an outgrow model: {error!r}. Fit the model again.") from error

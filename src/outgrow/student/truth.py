@@ -21,8 +21,8 @@ def count_classes(codec: Codec) -> int | None:
 
 
 def known(column: np.ndarray) -> np.ndarray:
-    """Which rows of a gold column are not blank."""
-    return ~np.isnan(column) if column.dtype.kind == "f" else column >= 0
+    """Which rows of a gold column, or of a teacher, are not blank."""
+    return ~np.isnan(column if column.ndim == 1 else column[:, 0]) if column.dtype.kind == "f" else column >= 0
 
 
 @dataclass(frozen=True)

@@ -12,16 +12,21 @@ from typing import Any
 
 import numpy as np
 
+from outgrow.errors import OutgrowError
 from outgrow.spectral.backend import Array, Backend, namespace
 from outgrow.spectral.basis import Basis
 from outgrow.spectral.chunks import Parts
 from outgrow.student.copies import find_copies, merge
 from outgrow.student.panel import Panel, Teachers, rows_of
 from outgrow.student.space import Space
+from outgrow.student.truth import known
 from outgrow.student.weak import Spectra, WeakStage, decompose_all, sum_all
 
 SAMPLE_ROWS = 16_384
 """Rows on which levels are chosen and the student is retrained. More gain little, and cost time and memory."""
+HUGE_GROUP = 0.22
+"""A fit without a group of more than this share would not resemble the real one, so the weak stage leaves out only
+a row's copies there. The verdict still holds the group out whole."""
 COPIED = 0.1
 """If more than this share of the sample has copies or group-mates, other rows would hold more of them, and could not
 be left out with them. The modes then come from the sample alone."""
@@ -74,6 +79,10 @@ class Work:
         backend: Backend,
     ) -> Work:
         rng = np.random.default_rng([seed, 1])
+        if not any(weights @ known(teacher[rows]) for teacher in teachers):
+            raise OutgrowError(
+                "The teacher has answered none of the rows in the sample. Fit on those that it answered."
+            )
         panel = Panel.fit(rows_of(teachers, rows), classes)
         space = Space.fit(features, blocks)
         z = space(features)
@@ -99,12 +108,16 @@ class Work:
     def consensus(self) -> np.ndarray:
         return self.panel.consensus(self.sampled)
 
+    def is_of(self, teachers: Teachers) -> bool:
+        """Whether these are the very answers that the work was made from."""
+        return all(np.array_equal(*pair, equal_nan=True) for pair in zip(teachers, self.teachers, strict=True))
+
     def weak(self, backend: Backend) -> WeakStage:
         """The weak stage, which is built once and is quicker to build again than to store."""
         if "_weak" not in vars(self):
-            vars(self)["_weak"] = WeakStage.fit(
-                self.spectra, self.z, self.consensus, self.weights, self.groups, backend
-            )
+            huge = np.bincount(self.groups, self.weights)[self.groups] > HUGE_GROUP * self.weights.sum()
+            apart = np.where(huge, len(huge) + self.copies, self.groups)
+            vars(self)["_weak"] = WeakStage.fit(self.spectra, self.z, self.consensus, self.weights, apart, backend)
         return vars(self)["_weak"]
 
     def __getstate__(self) -> dict[str, Any]:
