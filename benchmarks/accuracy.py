@@ -1,6 +1,6 @@
 """Score the default settings on a folder of tasks, beside the rivals' stored errors.
 
-    python benchmarks/accuracy.py TASKS [--gold 0 30 100 300] [--draws 6] [--raw] [--teachers] [NAME ...]
+    python benchmarks/accuracy.py TASKS [--gold 0 30 100 300] [--draws 6] [--raw] [NAME ...]
 
 Each task is a folder. `table.parquet` has the columns `truth` and `teacher` (blank: abstained), perhaps
 `teacher_p_CLASS` and `teacher_1`..., and the raw `text` or the columns that `about.json` lists as "features".
@@ -25,7 +25,7 @@ OUTPUTS = ("student", "labels")
 
 
 class Task:
-    def __init__(self, folder, *, raw, several):
+    def __init__(self, folder, *, raw):
         self.name, table = folder.name, pd.read_parquet(folder / "table.parquet")
         about, stored = json.loads((folder / "about.json").read_text()), np.load(folder / "features.npz")
         self.numbers, self.truth = about["kind"] == "regression", table["truth"]
@@ -37,7 +37,7 @@ class Task:
         soft = table.filter(like="teacher_p_").rename(columns=lambda name: name.removeprefix("teacher_p_"))
         soft = soft if set(self.truth) <= set(soft) else None
         self.panel = table.filter(regex=r"^teacher_\d+$")
-        self.y = self.panel if several else table["teacher"] if soft is None else soft
+        self.y = table["teacher"] if soft is None else soft
         said = table["teacher"] if soft is None else soft.idxmax(axis=1)
         seen = said.iloc[self.train]
         self.teacher = said.fillna(seen.mean() if self.numbers else seen.mode()[0]).to_numpy()
@@ -113,12 +113,11 @@ if __name__ == "__main__":
     parser.add_argument("--gold", type=int, nargs="+", default=[100])
     parser.add_argument("--draws", type=int, default=6)
     parser.add_argument("--raw", action="store_true", help="read the text or the columns, not the prepared matrix")
-    parser.add_argument("--teachers", action="store_true", help="learn from teacher_1... together")
     parser.add_argument("--encoder")
     arguments = parser.parse_args()
     folders = sorted(path.parent for path in arguments.tasks.glob("*/about.json"))
     chosen = [folder for folder in folders if not arguments.names or folder.name in arguments.names]
-    tasks = (Task(folder, raw=arguments.raw, several=arguments.teachers) for folder in chosen)
+    tasks = (Task(folder, raw=arguments.raw) for folder in chosen)
     show(
         pd.DataFrame(
             [record for task in tasks for record in run(task, arguments.gold, arguments.draws, arguments.encoder)]

@@ -4,7 +4,7 @@
     python benchmarks/speed.py sweep default    some of them
     python benchmarks/speed.py gpu              on a CUDA device, beside plain torch
 
-The `levels` table needs himalaya.
+The `levels` table needs himalaya. The `waits` table is waits.py.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import resource
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -183,7 +184,7 @@ TABLES = {
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("tables", nargs="*", default=list(TABLES), help=f"{', '.join(TABLES)} or gpu")
+    parser.add_argument("tables", nargs="*", default=[*TABLES, "waits"], help=f"{', '.join(TABLES)}, waits or gpu")
     parser.add_argument("--repeats", type=int, default=2, help="the best of this many runs is shown")
     parser.add_argument("--device", default="cuda", help="for the gpu table")
     parser.add_argument("--shrink", type=int, default=1, help="divide the gpu table's sizes by this, for a trial")
@@ -195,6 +196,8 @@ if __name__ == "__main__":
     for choice in arguments.tables:
         for shape in TABLES.get(choice, ()):
             table(*shape, arguments.repeats)
+        if choice == "waits":
+            subprocess.run([sys.executable, str(Path(__file__).with_name("waits.py"))], check=True)
         if choice == "gpu":
             rows, landmarks = 1_000_000 // arguments.shrink**2, 4096 // arguments.shrink
             for width in (384, 16):
