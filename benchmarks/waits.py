@@ -60,7 +60,7 @@ def in_python(folder):
     modes = np.arange(1.0, 100_001)
     setting, student = (
         outgrow.theory.Setting(truth=1 / modes, iid_noise=0.1),
-        outgrow.theory.Student(eigenvalues=modes**-2, ridge=1e-3),
+        outgrow.theory.Student(len(modes), modes**-2, ridge=1e-3),
     )
     show("`theory.forecast`, 100,000 modes", outgrow.theory.forecast, setting, student, 1000)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from outgrow import StudentRegressor
+from outgrow import OutgrowError, StudentRegressor
 
 
 def fit(data, **changes):
@@ -193,3 +193,25 @@ def test_new_rows_get_what_the_training_rows_got(numbers):
     teachers = {"a": data.teacher, "b": data.truth + 2 * data.X[:, 4] + data.rng.standard_normal(1500)}
     model, rest = fit(data, y=teachers), np.isnan(data.gold)
     assert error(model.predict(data.X, teachers)[rest], model.labels_[rest]) < 0.01
+
+
+def test_a_passing_bias_is_not_carried_into_later_dates(numbers):
+    data = numbers(bias=0, noise=0.3)
+    days = np.sort(data.rng.integers(300, size=500))
+    X = {f"x{j}": data.X[:, j] for j in range(8)} | {"day": np.datetime64("2020-01-01") + days}
+    model = fit(data, X=X, y=data.teacher + 0.6 * (days > 240))
+    new = {f"x{j}": data.new[:, j] for j in range(8)}
+    last, later = (model.predict(new | {"day": np.full(1500, X["day"][-1] + shift)}) for shift in (0, 7 * 261))
+    assert np.abs(later - last).mean() < 0.05
+
+
+def test_slips_in_the_gold_column_earn_no_verdict(numbers):
+    data = numbers(gold=40)
+    teacher, gold = data.teacher + 30, data.gold + 30
+    with pytest.raises(OutgrowError, match="blanks were saved as 0"):
+        fit(data, y=teacher, gold=np.nan_to_num(gold))
+    with pytest.raises(OutgrowError, match="swapped"):
+        fit(data, y=gold, gold=teacher)
+    assert any("same units" in note for note in fit(data, y=teacher, gold=1.8 * gold + 32).notes_)
+    mostly_zero = np.maximum(data.truth - 2, 0)
+    assert fit(data, y=mostly_zero + 0.01 * data.X[:, 5], gold=mostly_zero).verdict_["labels"].gold_rows == 500

@@ -41,7 +41,7 @@ _SCRATCH_CELLS = 2**24
 
 @dataclass(frozen=True)
 class Block:
-    """Features start to stop come from the column `name`; `kind` is number, indicator, embedding or ngram."""
+    """Features start to stop come from the column `name`; `kind` is number, trend, indicator, embedding or ngram."""
 
     name: str
     kind: str

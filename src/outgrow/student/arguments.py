@@ -40,6 +40,8 @@ def check_groups(groups: Any, rows: int) -> np.ndarray | None:
     """A code from 0 for each row's group. A row with a blank is a group of its own."""
     if groups is None:
         return None
+    if isinstance(groups, str):
+        raise OutgrowError(f"groups is a column of values, not a name: pass groups=X[{groups!r}].")
     from outgrow.features.table.cells import keys  # Arrow loads only for those who need it
     from outgrow.features.table.frames import to_arrow
 

@@ -84,6 +84,9 @@ def take_in(
         raise OutgrowError(f"X has {total} sample(s). A fit needs at least {FEWEST_ROWS} rows, and hundreds to help.")
     weights, groups = check_weights(inputs.sample_weight, total), check_groups(inputs.groups, total)
     weights = np.ones(total) if weights is None else weights / weights.mean()
+    heard = reduce(np.logical_or, map(known, teachers))
+    if inputs.rest is None:
+        _check_gold_column(codec, gold.random, teachers, heard)
     if is_matrix(X):
         reader = Reader(None, int(X.shape[1]))
     else:
@@ -93,7 +96,6 @@ def take_in(
         reader = Reader.fit(X, columns=columns, encoder=encoder, device=device, gold=codec.decode(truth), teachers=said)
 
     rows, drawn = draw_sample(total, np.flatnonzero(known(truth)), seed)
-    heard = reduce(np.logical_or, map(known, teachers))
     if heard[rows].sum() < FEWEST_ANSWERS:
         more = np.random.default_rng(seed).permutation(np.flatnonzero(heard))[:FEWEST_ANSWERS]
         rows, drawn = draw_sample(total, np.r_[np.flatnonzero(known(truth)), more], seed)
@@ -122,6 +124,34 @@ def take_in(
         backend=backend,
     )
     return reader, work
+
+
+def _check_gold_column(codec: Codec, gold: np.ndarray, teachers: Teachers, heard: np.ndarray) -> None:
+    """Refuse gold on nearly every row that shows a slip: beating the teacher on it would be a false claim."""
+    if len(gold) < 200 or known(gold).mean() < 0.9:
+        return
+    if heard.mean() < 0.1:
+        raise OutgrowError(
+            f"Gold is filled in on {known(gold).mean():.0%} of the rows and the teacher on {heard.mean():.0%}. "
+            "They look swapped: the teacher is the column with many answers, and gold the one with few."
+        )
+    values, counts = np.unique(gold[known(gold)], return_counts=True)
+    common, share = values[counts.argmax()], counts.max() / len(gold)
+    said = (teacher if teacher.ndim == 1 else teacher.argmax(axis=1) for teacher in teachers)
+    is_zero = str(codec.decode(np.array([common]))[0]).lower() in ("0", "0.0", "false")
+    if is_zero and share > 0.8 and len(values) > 1 and _far_from(common, next(said), gold) > 0.5 * share:
+        raise OutgrowError(
+            f"Gold is 0 on {share:.0%} of all rows, where the teacher mostly is not. If blanks were saved as 0, empty "
+            "them. If these zeros are true, keep gold on a random half of the rows only."
+        )
+
+
+def _far_from(value: float, answers: np.ndarray, gold: np.ndarray) -> float:
+    """The share of `answers` that are another class, or a number nearer to the rest of the gold than to `value`."""
+    if gold.dtype.kind != "f":
+        return float(np.mean((answers != value) & (answers >= 0)))
+    others = np.median(np.abs(gold[known(gold) & (gold != value)]))
+    return float(np.mean(np.abs(answers) > others / 2))
 
 
 def _read_part(

@@ -151,7 +151,7 @@ class Model:
         return evaluate(predictor, self.reader_.on(self.device), codec, inputs, truth, **self._options(inputs.X))
 
     def suggest(self, count: int) -> Suggestion:
-        """Positions of rows to label next: random ones until there are about a hundred, then doubtful ones too."""
+        """Positions of rows to label next: random ones until the labels' verdict is settled, then doubtful ones too."""
         work, outcome = self._require_work(), self._require_outcome()
         pool = work.rows[work.drawn]
         found = evidence.suggest(
@@ -160,7 +160,7 @@ class Model:
             labelled=np.flatnonzero(known(self.gold_.truth[pool])),
             random_gold=len(outcome.verified),
             seed=work.seed,
-            doubt=outcome.doubt[work.drawn],
+            doubt=None if self.verdict_["labels"].more_labels else outcome.doubt[work.drawn],
             coordinates=outcome.stage.weak.coordinates[work.drawn],
         )
         found = replace(found, rows=pool[found.rows])

@@ -27,6 +27,13 @@ def fit_notes(codec: Codec, reader: Reader, work: Work, outcome: Outcome) -> tup
                 f"The teacher's answer in {_listed(rows)} is far beyond all its others, so nothing was learnt from it. "
                 "If it is a typo or a code for a blank, empty it."
             )
+    truth, error = outcome.stage.truth[: len(outcome.verified)], outcome.assessment.verdicts["labels"].teacher_error
+    numbers = work.panel.classes is None and outcome.assessment.verdicts["labels"].metric == "squared_error"
+    if numbers and error and len(truth) > 10 and error > 4 * work.panel.unit**2 * max(float(truth.var()), 1.0):
+        notes.append(
+            "The teacher is far from the gold on nearly every row, so most of any gain is a change of scale. Check "
+            "that both are in the same units: the outputs are in the gold's."
+        )
     picked = len(outcome.stage.known) - len(outcome.verified)
     if picked and not outcome.final.fit.used_picked:
         notes.append(

@@ -20,6 +20,9 @@ SENTINEL = 8.0
 """A deviation this many times that of the middle nine tenths comes from a code such as -999, and is not used."""
 MARGIN = 1.0
 """Deviations past the training range that a number may go. Lower is safer on strange rows, and extrapolates less."""
+TREND = 0.15
+"""The weight of a date's trend, which stops at the training range. Enough for many teacher labels to show a drift;
+more lets a little gold tie a passing bias to the latest dates, and so to every later one."""
 COLUMNS_PER_EMBEDDING = 24
 """An embedding counts as this many columns in a distance, or as all the others if they are more."""
 _SURVEY_ROWS = 4096
@@ -69,12 +72,16 @@ class Space:
 
         table = sum(stop - start if kind == "number" else kind == "indicator" for kind, start, stop in blocks)
         for kind, start, stop in blocks:
-            if kind != "number":
-                part = slice(start, stop)
+            part = slice(start, stop)
+            if kind == "trend":
+                scale[part] *= TREND
+                low[part], high[part] = (low[part] + MARGIN) * TREND, (high[part] - MARGIN) * TREND
+            elif kind != "number":
                 spread = float(np.sqrt(np.nanvar(survey[part], axis=1).sum())) or 1.0
                 scale[part] = 2**0.5 if kind == "indicator" else max(table, COLUMNS_PER_EMBEDDING) ** 0.5 / spread
                 low[part], high[part], bend[part] = -np.inf, np.inf, 0
         main = next((start for kind, start, _ in blocks if kind == "ngram"), x.shape[1])
+        low = np.minimum(low, high)
         z = cls(centre, scale, low, high, bend, main, 0.0)(x)[:, :main]
         return cls(centre, scale, low, high, bend, main, float(np.vecdot(z, z).max()))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,7 @@ def write(path: PathLike, stored: Stored) -> None:
 
 
 def read(path: PathLike) -> Stored:
-    meta, arrays = read_container(path)
+    meta, arrays = read_container(Path(path, "model.outgrow") if Path(path).is_dir() else path)
     try:
         featurizer = None
         if meta["features"] is not None:

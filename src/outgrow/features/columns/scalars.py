@@ -92,7 +92,7 @@ class DateColumn(Column):
 
     @property
     def widths(self) -> dict[str, int]:
-        return {"number": 1 + 2 * len(self.cycles), "indicator": int(self.has_blanks)}
+        return {"trend": 1, "number": 2 * len(self.cycles), "indicator": int(self.has_blanks)}
 
     def encode(self, values: pa.Array, out: np.ndarray, reading: Reading) -> None:
         time, unreadable = cells.seconds(values)
