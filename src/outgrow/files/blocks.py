@@ -101,6 +101,7 @@ class Blocks:
                     if start == self.total:
                         refuse_totals(block)
                 yield block
+        pa.default_memory_pool().release_unused()  # or NumPy, which works next, could not use what the reader freed
         if start != span.stop:
             raise OutgrowError(f"{source.path} changed while it was being read. Run again once it is whole.")
 

@@ -56,7 +56,9 @@ class _Part:
             if file.metadata.num_rows != self.bounds[-1] - self.bounds[0]:
                 raise OutgrowError(f"{self.path} changed while it was being read. Run again once it is whole.")
             own = set(file.schema_arrow.names)
-            for batch in file.iter_batches(_DECODED_ROWS, groups, [name for name in schema.names if name in own]):
+            # Decoding is a small part of the work, and each thread that did it would keep a heap of its own.
+            names = [name for name in schema.names if name in own]
+            for batch in file.iter_batches(_DECODED_ROWS, groups, names, use_threads=False):
                 batch, at = batch[max(rows.start - at, 0) : rows.stop - at], at + len(batch)
                 columns = [
                     batch[field.name] if field.name in own else pa.repeat(self.partitions.get(field.name), len(batch))

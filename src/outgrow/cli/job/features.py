@@ -131,9 +131,10 @@ def _counts_rows(column: pa.ChunkedArray, rows: np.ndarray) -> bool:
     if column.null_count or not (is_text(column) or pa.types.is_integer(column.type)):
         return False
     try:
-        return not np.ptp(column.cast(pa.int64()).to_numpy() - rows)
+        numbers = column.cast(pa.int64())
     except pa.ArrowInvalid:
         return False
+    return numbers.cast(column.type).equals(column) and not np.ptp(numbers.to_numpy() - rows)  # 007 is a code
 
 
 def _holds_paths(column: pa.ChunkedArray, kind: str) -> bool:

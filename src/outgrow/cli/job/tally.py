@@ -27,7 +27,8 @@ class Tally:
         return cls._grouped(pa.table({"value": comparable(table.column(name)), "count": counts, "row": table.numbers}))
 
     def __add__(self, other: Tally) -> Tally:
-        return self._grouped(pa.concat_tables([self.entries, other.entries]))
+        # Buffers that came over the network are not aligned as grouping wants them. Combining copies them.
+        return self._grouped(pa.concat_tables([self.entries, other.entries]).combine_chunks())
 
     @property
     def values(self) -> pa.ChunkedArray:
