@@ -67,8 +67,9 @@ def gigabytes(usage):
     return usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
 
 
-def worker_peak():
-    return gigabytes(resource.getrusage(resource.RUSAGE_SELF))
+def worker_usage():
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    return usage.ru_utime + usage.ru_stime, gigabytes(usage)
 
 
 def travel(folder):
@@ -127,7 +128,8 @@ def main():
                 figures = f"{clock:.1f} s ({processor:.1f} on the processor), {peak:.2f} GB"
                 print(f"{line.split()[0]} {rows:,} rows: {figures}, {aside(wrong, folder, output):.3%} wrong")
                 if client:
-                    print(f"  largest worker so far: {max(client.run(worker_peak).values()):.2f} GB")
+                    seconds, peaks = zip(*client.run(worker_usage).values(), strict=True)
+                    print(f"  workers so far: {sum(seconds):.1f} s on the processor, at most {max(peaks):.2f} GB each")
 
 
 if __name__ == "__main__":
