@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -90,10 +92,41 @@ def test_sentences():
     verdict = Verdict("better", 0.062, 0.01, 0.114, gold_rows=150, teacher_error=0.2)
     assert str(verdict) == (
         "Better: the labels are better than the teacher, with error rate 6.2 points lower "
-        "(95% interval for the gain: 1.0 to 11.4, from 150 gold rows)."
+        "(95% interval: 1.0 to 11.4 lower; the teacher's is 20.0% on 150 gold rows)."
     )
     assert "Errors rarer than 1 row in 50 can go unseen by 150 gold rows." in verdict.notes
     close = Verdict("inconclusive", -0.01, -0.035, 0.02, "student", gold_rows=300, teacher_error=0.2, baseline="gpt")
     assert "the best teacher (gpt)" in str(close)
-    assert "The student is within 3.5 points of the teacher, at no teacher cost." in close.notes
+    assert "The student is at worst 3.5 points behind the teacher, at no teacher cost." in close.notes
     assert str(Verdict("unverified", reason="the file is sorted")).endswith("because the file is sorted.")
+
+
+@pytest.mark.parametrize(
+    ("outcome", "figures", "words"),
+    [
+        ("worse", (-0.366, -0.642, -0.0967), "0.366 higher (95% interval: 0.0967 to 0.642 higher; the teacher's is 2"),
+        ("inconclusive", (-0.1, -0.5, 0.3), "0.1 higher (95% interval: 0.5 higher to 0.3 lower;"),
+    ],
+)
+def test_a_sentence_keeps_one_direction(outcome, figures, words):
+    assert words in str(Verdict(outcome, *figures, metric="squared_error", gold_rows=99, teacher_error=2.0))
+
+
+@pytest.mark.parametrize("tiny", [-0.0, -1e-300, -4e-5, -4e-4])
+def test_zero_has_no_sign(tiny, metric):
+    fields = {"gold_rows": 99, "teacher_error": 0.2, "answered_gain": tiny, "alternatives": {"gold alone": tiny}}
+    verdict = Verdict("inconclusive", tiny, tiny, 0.1, "student", metric, **fields)
+    assert not re.search(r"-0(\.0+)?(?![.\d]*[1-9])", " ".join([str(verdict), *verdict.notes]))
+
+
+@pytest.mark.parametrize(
+    ("outcome", "low", "gold"), [("worse", -0.02, 900), ("inconclusive", -0.3, 99), ("inconclusive", -0.01, 5)]
+)
+def test_only_a_student_that_may_stand_in_is_called_close(outcome, low, gold):
+    verdict = Verdict(outcome, -0.01, low, 0.0, "student", gold_rows=gold, teacher_error=0.2)
+    assert not any("behind" in note for note in verdict.notes)
+
+
+def test_a_later_look_says_why_it_is_wider():
+    sentences = [str(Verdict("better", 0.06, 0.01, 0.1, gold_rows=99, look=look)) for look in (1, 3)]
+    assert ["wider because of 2 earlier looks" in sentence for sentence in sentences] == [False, True]

@@ -22,6 +22,8 @@ FEWEST_GOLD = 20
 USUAL_GOLD = 100
 # A gain under this part of the teacher's error is not worth the labels that it would take to prove.
 SMALLEST_GAIN = 0.1
+# A student that is at worst this part of the teacher's error behind may stand in for it. More would flatter poor ones.
+CLOSE_BEHIND = 0.25
 
 
 @dataclass(frozen=True)
@@ -75,10 +77,11 @@ class Verdict(Record):
         more = f"; about {self.more_labels:,} more random labels should settle it" if self.more_labels else ""
         if self.unchanged:
             return f"Inconclusive: {subject} the answers of {teacher}, as {self._gold} showed no safe gain{more}."
+        wider = f", wider because of {self._earlier_looks}" if self.look > 1 else ""
+        scale = "from" if self.teacher_error is None else f"the teacher's is {self._error(self.teacher_error)} on"
         figures = (
             f"{NAMES[self.metric]} {self._amount(abs(self.gain))} {'lower' if self.gain >= 0 else 'higher'} "
-            f"({100 * self.confidence:g}% interval for the gain: {self._number(self.low)} to {self._number(self.high)}"
-            f", from {self._gold})"
+            f"({100 * self.confidence:g}% interval: {self._span(self.low, self.high)}{wider}; {scale} {self._gold})"
         )
         if self.outcome != "inconclusive":
             return f"{self.outcome.capitalize()}: {subject} {self.outcome} than {teacher}, with {figures}."
@@ -89,10 +92,10 @@ class Verdict(Record):
         """What else a reader should know, a sentence each."""
         if self.teacher_error is None:
             return ("Label a fresh random sample of rows to get a verdict.",)
-        error = f"{100 * self.teacher_error:.1f}%" if self.metric in RATES else self._number(self.teacher_error)
-        notes = [f"The teacher's {NAMES[self.metric]} on the gold is {error}."]
-        if self.within is not None:
-            notes.append(f"The student is within {self._amount(self.within)} of the teacher, at no teacher cost.")
+        notes = [f"The teacher's {NAMES[self.metric]} on the gold is {self._error(self.teacher_error)}."]
+        undecided = self.outcome == "inconclusive" and self.gold_rows >= FEWEST_GOLD
+        if undecided and self.within is not None and self.within <= CLOSE_BEHIND * self.teacher_error:
+            notes.append(f"The student is at worst {self._amount(self.within)} behind the teacher, at no teacher cost.")
         if self.answered_gain is not None:
             notes.append(f"On the rows that the teacher answered, the gain is {self._amount(self.answered_gain)}.")
         if self.alternatives:
@@ -103,7 +106,10 @@ class Verdict(Record):
                 f"The rows form only {self.gold_groups:,} group(s): more groups would help more than more labels."
             )
         if self.look > 1:
-            notes.append(f"This is look {self.look}: its interval is wider, so that all looks share one error budget.")
+            notes.append(
+                f"The interval is wider because of {self._earlier_looks}: each round of labels is another chance of "
+                "a false verdict."
+            )
         if self.gold_rows >= FEWEST_GOLD:
             notes.append(f"Errors rarer than 1 row in {self.gold_rows // 3:,} can go unseen by {self._gold}.")
         else:
@@ -114,10 +120,24 @@ class Verdict(Record):
     def _gold(self) -> str:
         return f"{self.gold_rows:,} gold row{'' if self.gold_rows == 1 else 's'}"
 
+    @property
+    def _earlier_looks(self) -> str:
+        return f"{self.look - 1:,} earlier look{'s' * (self.look > 2)}"
+
+    def _span(self, low: float, high: float) -> str:
+        """An interval for the gain, in the words "lower" and "higher" and with no sign."""
+        worst, best = self._number(abs(low)), self._number(abs(high))
+        if low > 0:
+            return f"{worst} to {best} lower"
+        return f"{best} to {worst} higher" if high < 0 else f"{worst} higher to {best} lower"
+
+    def _error(self, value: float) -> str:
+        return self._number(value) + "%" * (self.metric in RATES)
+
     def _number(self, value: float) -> str:
         if self.metric in RATES:
-            return f"{100 * value:.1f}"
-        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.3g}"
+            return f"{100 * value:z.{2 if 5e-5 <= abs(value) < 5e-4 else 1}f}"
+        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:z.3g}"
 
     def _amount(self, value: float) -> str:
         return self._number(value) + (" points" if self.metric in RATES else "")
