@@ -14,6 +14,11 @@ class OutgrowError(ValueError):
     """Input that outgrow cannot use. The message names the cause and the fix."""
 
 
+def install_extra(extra: str) -> str:
+    """The sentence that says how to get an optional dependency."""
+    return f"""Install the extra "{extra}": in outgrow's source folder, run pip install ".[{extra}]"."""
+
+
 @contextmanager
 def numbered(rows: Any = None) -> Iterator[None]:
     """While some rows of a larger table are read, messages call the i-th of them rows[i]."""

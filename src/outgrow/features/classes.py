@@ -267,6 +267,8 @@ def _find_classes(given: Teachers, truths: Sequence[Cells]) -> np.ndarray:
     sources = [in_gold, in_headers, vocabulary.discover(labels, in_gold | in_headers)]
     vocabulary.check_zeros(in_gold, in_headers | sources[-1])
     names = set().union(*sources)
+    if not any(header is None and table.width == len(names) for table, header in zip(tables, headers, strict=True)):
+        vocabulary.check_slips(truths, in_gold, sources[-1], in_headers)
     if "na" not in names:
         vocabulary.check_blanks(labels, truths, names)
 

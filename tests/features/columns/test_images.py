@@ -60,7 +60,7 @@ def test_an_unreadable_image_is_named(vision, tmp_path):
 
 def test_without_the_extra_the_message_names_it(monkeypatch):
     monkeypatch.setattr(networks, "has_transformers", lambda: False)
-    with pytest.raises(OutgrowError, match=r"outgrow\[images\]"):
+    with pytest.raises(OutgrowError, match=r'pip install "\.\[images\]"'):
         Featurizer.fit({"photo": [png(noise(0)), png(noise(1))]})
 
 

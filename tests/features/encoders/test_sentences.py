@@ -85,7 +85,7 @@ def test_without_torch_bert_runs_and_another_network_names_the_extra(make_encode
     encoder = SentenceEncoder.of(locate(make_encoder()))
     np.testing.assert_array_equal(encoder.embed(TEXTS, "cuda"), encoder.embed(TEXTS))
     assert "on the processor" in capsys.readouterr().err
-    with pytest.raises(OutgrowError, match=r"outgrow\[encoders\]"):
+    with pytest.raises(OutgrowError, match=r"\.\[encoders\]"):
         SentenceEncoder.of(locate(make_encoder("other", model_type="mpnet")))
 
 

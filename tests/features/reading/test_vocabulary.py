@@ -131,3 +131,30 @@ def test_free_text_and_measurements_are_named(y):
 def test_a_thousand_classes_in_a_long_tail():
     y = [f"intent_{code}" for code in range(1_000) for _ in range(1 + 100 // (code + 1))]
     assert classes_of(y) == sorted(set(y))
+
+
+def with_stray_gold(common, stray, times=1):
+    teacher = [common, "other"] * 20
+    return teacher, [*teacher[:7], *[stray] * times, *[None] * (33 - times)]
+
+
+@pytest.mark.parametrize(
+    ("common", "typo"),
+    [("polite", typo) for typo in ("polte", "politee", "ploite", "polute", "olite")]
+    + [("yes", "yse"), ("spam", "Spm"), ("not spam", "notspam"), ("négatif", "negatif")],
+)
+def test_a_typo_in_gold_is_asked_about(common, typo):
+    teacher, gold = with_stray_gold(common, typo, 2)
+    for given in ({"gold": gold}, {"picked_gold": gold}):
+        with pytest.raises(OutgrowError, match=f"Row 7 of .* is '{typo}'.* slip for '{common}'.*`classes`"):
+            ClassCodec.fit(teacher, **given)
+    assert typo in ClassCodec.fit(teacher, gold, classes=[common, typo, "other"]).classes
+    assert typo in ClassCodec.fit(*with_stray_gold(common, typo, 3)).classes
+
+
+@pytest.mark.parametrize(
+    "pair", ["A/B", "AA/AAA", "AB/BA", "cat/car", "Iran/Iraq", "1001/1002", "class1/class2", "type A/type B", "A/A+"]
+)
+def test_short_names_and_codes_are_no_typos(pair):
+    common, rare = pair.split("/")
+    assert set(ClassCodec.fit(*with_stray_gold(common, rare)).classes) == {common, rare, "other"}

@@ -66,7 +66,7 @@ def test_kinds(name, values, kind):
         ("contact", [f"{word}@example.org" for word in WORDS], "identifier"),
         ("link", [f"https://example.org/{word}" for word in WORDS], "identifier"),
         ("video_id", WORDS, "identifier"),
-        ("file", [f"absent/{word}.png" for word in WORDS], "image files that are not here"),
+        ("file", [f"absent/{word}.png" for word in WORDS], "image files that are not in the working directory"),
         ("empty", [None, " ", "NA"], "blank"),
         ("record", [{"a": 1}, {"a": 2}], "nested"),
         ("tokens", [[1], [1, 2], [1, 2, 3]] * 9, "different lengths"),
@@ -78,4 +78,4 @@ def test_objections(name, values, objection):
 
 
 def test_dates_in_a_local_spelling_are_pointed_out():
-    assert "Convert it to dates" in guess_kind("day", to_arrow(["01/02/2024", "03/02/2024"])).remark
+    assert "pd.to_datetime" in guess_kind("day", to_arrow(["01/02/2024", "03/02/2024"])).remark

@@ -14,6 +14,8 @@ from outgrow.errors import OutgrowError, row_number
 LARGEST = 1e15
 """Features are clipped here, so that their squares, and sums of those, fit in float32."""
 
+TO_DATES = "pd.to_datetime(column, format=...)"
+
 
 @dataclass(frozen=True)
 class Fitting:
@@ -57,9 +59,10 @@ class Column(ABC):
 def refuse_cell(name: str, values: pa.Array, position: int, row: int, problem: str) -> NoReturn:
     shown = repr(values[int(position)].as_py())
     shown = shown if len(shown) <= 120 else f"{shown[:60]}...{shown[-50:]}"
-    raise OutgrowError(
-        f"Column {name!r}, row {row_number(row)}: {shown} {problem}. Correct it, or leave the cell blank."
-    )
+    fix = "Correct it, or leave the cell blank."
+    if problem.startswith("is not a date") and any(map(str.isdigit, shown)):
+        fix = f"If the column is written another way, convert it with {TO_DATES}. If not, correct or blank the cell."
+    raise OutgrowError(f"Column {name!r}, row {row_number(row)}: {shown} {problem}. {fix}")
 
 
 def check_cells(name: str, values: pa.Array, bad: np.ndarray, reading: Reading, problem: str) -> None:

@@ -61,5 +61,7 @@ def _content(cell: pa.Scalar) -> bytes:
     if isinstance(source, bytes):
         return source
     if not is_file(source):
-        raise FileNotFoundError(0, "no such file")
+        raise FileNotFoundError(
+            0, "no such file" + f" in {Path.cwd()}" * (not Path(source).anchor and source[:1] != "~")
+        )
     return Path(source).expanduser().read_bytes()

@@ -34,14 +34,16 @@ def digests(settings: str, contents: Iterable[bytes]) -> list[bytes]:
     return [hashlib.blake2b(content, digest_size=16, key=secret).digest() for content in contents]
 
 
-def embed_once(keys: Sequence[bytes], width: int, compute: Callable[[np.ndarray], Batches], things: str) -> np.ndarray:
+def embed_once(
+    keys: Sequence[bytes], width: int, compute: Callable[[np.ndarray], Batches], things: str, tip: str = ""
+) -> np.ndarray:
     """One vector for each key: from the cache where it is there, else from `compute(positions)`, saved as they come."""
     vectors = np.empty((len(keys), width), np.float32)
     cache = Cache.from_environment(wanted=len(keys) >= _FEWEST)
     missing = np.flatnonzero(~cache.read(keys, vectors))
     unsaved: list[int] = []
     saved_at = time.monotonic()
-    with progress(things, len(missing)) as advance:
+    with progress(things, len(missing), tip) as advance:
         try:
             for positions, batch in compute(missing) if len(missing) else ():
                 if not np.isfinite(batch).all():

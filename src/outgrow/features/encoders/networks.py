@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from outgrow.errors import OutgrowError
+from outgrow.errors import OutgrowError, install_extra
 from outgrow.features.encoders.hub import ModelFiles
 
 # Entries by which a config.json could make transformers fetch code or open a file other than the safetensors.
@@ -42,9 +42,7 @@ def has_transformers() -> bool:
 
 def need_transformers(name: str, extra: str) -> None:
     if not has_transformers():
-        raise OutgrowError(
-            f"The encoder {name} runs on torch and transformers. Install them with `pip install 'outgrow[{extra}]'`."
-        )
+        raise OutgrowError(f"The encoder {name} runs on torch and transformers. {install_extra(extra)}")
 
 
 def onnx_has_cuda() -> bool:

@@ -3,40 +3,57 @@
 from __future__ import annotations
 
 import sys
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
+from time import monotonic
 
 _QUIET_BELOW = 64  # Fewer items than this are done before a bar could be read.
 _LOG_EVERY_S = 15
+_LONG_S = 30  # With less than this left, starting again another way would save nothing.
 
 
 def say(sentence: str) -> None:
     print(sentence, file=sys.stderr, flush=True)
 
 
+_say_once = cache(say)
+
+
 @contextmanager
-def progress(things: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yield a function to call with the number of `things` just embedded."""
-    title = f"Embedding {total:,} {things}"
+def progress(things: str, total: int, tip: str = "") -> Iterator[Callable[[int], None]]:
+    """Yield a function to call with the number of `things` just embedded. A long wait shows the `tip`, once."""
     if total < _QUIET_BELOW:
         yield lambda count: None
-    elif sys.stderr.isatty():
-        from rich.console import Console
-        from rich.progress import Progress
+        return
+    title, done, started = f"Embedding {total:,} {things}", 0, monotonic()
+    logged, move_bar = started, None
 
-        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task(title, total=total)
-            yield lambda count: bar.advance(task, count)
-    else:
-        say(title)
-        done, logged = 0, time.monotonic()
+    def advance(count: int) -> None:
+        nonlocal done, logged
+        done += count
+        if move_bar:
+            move_bar(count)
+        if 0 < done < total and (now := monotonic()) - logged > _LOG_EVERY_S:
+            logged, left = now, (now - started) * (total - done) / done
+            if not move_bar:
+                say(f"{title}: {done / total:.0%}, about {_duration(left)} left")
+            if tip and left > _LONG_S:
+                _say_once(tip)
 
-        def advance(count: int) -> None:
-            nonlocal done, logged
-            done += count
-            if time.monotonic() - logged > _LOG_EVERY_S:
-                logged = time.monotonic()
-                say(f"{title}: {done / total:.0%}")
+    with ExitStack() as stack:
+        if sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import Progress
 
+            bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True, redirect_stdout=False))
+            move_bar = partial(bar.advance, bar.add_task(title, total=total))
+        else:
+            say(title)
         yield advance
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

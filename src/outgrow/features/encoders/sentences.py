@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from array_api_compat import array_namespace
 
-from outgrow.errors import OutgrowError
+from outgrow.errors import OutgrowError, install_extra
 from outgrow.features.encoders import networks
 from outgrow.features.encoders.bert import bert_network, is_bert
 from outgrow.features.encoders.cache import Batches, digests, embed_once
@@ -26,6 +26,7 @@ SHORT_NAMES = {
     "fast": "sentence-transformers/all-MiniLM-L6-v2",
     "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
+_FASTER = 'A fit with --encoder fast (encoder="fast") embeds in about half the time, for a little more error.'
 _MOST_TOKENS = 512  # For models that state no limit of their own. Attention's cost grows with its square.
 _CHARACTERS_PER_TOKEN = 32  # Text past this many for each token allowed is not even tokenized.
 _SORTED_TOGETHER = 8192  # More texts give tighter batches, and hold more token lists in memory.
@@ -65,7 +66,8 @@ class SentenceEncoder:
     def embed(self, texts: Sequence[str], device: str | None = None) -> np.ndarray:
         """Unit vectors (n, width). Pass distinct texts: each one is looked up in the cache, or computed."""
         keys = digests(repr(self), (text.encode() for text in texts))
-        return embed_once(keys, self.width, lambda positions: self._batches(texts, positions, device), "texts")
+        tip = _FASTER if self.name == DEFAULT else ""
+        return embed_once(keys, self.width, lambda positions: self._batches(texts, positions, device), "texts", tip)
 
     def too_long(self, texts: Sequence[str]) -> int:
         """How many of these texts have more tokens than the encoder reads."""
@@ -180,7 +182,7 @@ def _network(encoder: SentenceEncoder, device: str | None) -> networks.Network:
     if networks.is_cuda(device) and not networks.onnx_has_cuda():
         if networks.has_transformers() and (twin := _safetensors_twin(encoder)):
             return networks.torch_network(twin, device, read)
-        say("Text is embedded on the processor. For the GPU, install 'outgrow[encoders]' or onnxruntime-gpu.")
+        say(f"Text is embedded on the processor: the GPU needs onnxruntime-gpu or torch. {install_extra('encoders')}")
         device = None
     if encoder.weights in ONNX:
         return networks.onnx_network(files, encoder.weights, device)

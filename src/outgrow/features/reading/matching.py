@@ -21,6 +21,8 @@ from outgrow.features.reading.spelling import (
 # Shorter words are too often one letter from another word (Iran, Iraq); longer bounds miss real slips.
 _SHORTEST_SLIPPED = 5
 _SHORTEST_MISTYPED = 7  # for one letter in place of another, which makes another word more often still
+# The shortest words that are asked about, by the kind of edit. Shorter ones are often real pairs: AB, BA; AA, AAA.
+_ASKED_SWAPPED, _ASKED_DROPPED, _ASKED_CHANGED = 3, 4, 6
 _LONGEST_TYPO = 80  # characters: bounds the index of shortened spellings, which grows with the square
 
 
@@ -106,3 +108,24 @@ def _is_slip(typed: str, meant: str) -> bool:
     if a[same + 1 :] == b[same + 1 :]:
         return same >= 2 and len(a) >= _SHORTEST_MISTYPED
     return a[same : same + 2] == b[same : same + 2][::-1] and a[same + 2 :] == b[same + 2 :]
+
+
+def may_be_slip(typed: str, meant: str) -> bool:
+    """Whether two keys are one edit apart, in a word too long to be a code. Enough to ask about, and not to assume."""
+    if abs(len(typed) - len(meant)) > 1:
+        return False
+    if typed.count(" ") != meant.count(" "):
+        return _is_slip(typed, meant)
+    differing = [(a, b) for a, b in zip(typed.split(), meant.split(), strict=True) if a != b]
+    if len(differing) != 1:
+        return False
+    short, long = sorted(differing[0], key=len)
+    same = len(shared_start([short, long]))
+    if not ((short + long).isalpha() and long.islower()):
+        return False
+    if len(short) < len(long):
+        return len(long) >= _ASKED_DROPPED and short[same:] == long[same + 1 :]
+    if short[same + 1 :] == long[same + 1 :]:
+        return len(long) >= _ASKED_CHANGED
+    swapped = short[same : same + 2] == long[same : same + 2][::-1] and short[same + 2 :] == long[same + 2 :]
+    return swapped and len(long) >= _ASKED_SWAPPED

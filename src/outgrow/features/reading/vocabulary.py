@@ -11,7 +11,7 @@ import numpy as np
 from outgrow import limits
 from outgrow.errors import OutgrowError
 from outgrow.features.reading.cells import Cells, Value, plain_values, quote, quote_some
-from outgrow.features.reading.matching import Matcher
+from outgrow.features.reading.matching import Matcher, may_be_slip
 from outgrow.features.reading.spelling import BLANKS, before_reason, doubts, is_sentence, key, refuses, undress, unwrap
 
 # An answer given this often is a habit, not an accident. Lower lets stray sentences in; higher loses long names.
@@ -19,6 +19,8 @@ _HABIT = 3
 # A typo is this many times rarer than its class, and rarer still if it is a habit. Lower merges real neighbours
 # (contact, contract); higher keeps typos as classes.
 _TYPO_ODDS, _HABITUAL_TYPO_ODDS = 30, 1_000
+# A class is common from this many answers on. Lower asks about small tables, where every class is rare.
+_COMMON = 10
 # Columns that are mostly different from row to row are named as a mistake from this many rows on.
 _ENOUGH_ROWS = 20
 # Fractions pass as classes (half stars) up to this many.
@@ -205,6 +207,24 @@ def check_zeros(in_gold: Spellings, said: Spellings) -> None:
                 f"Gold has the class {quote(name)} where the teacher has {quote(other)}. If they are one class, "
                 "read both columns as text and spell it one way. If they are two, list both in `classes`."
             )
+
+
+def check_slips(gold: Sequence[Cells], in_gold: Spellings, said: Spellings, headers: Spellings) -> None:
+    """Ask about a class that only gold has, once or twice, and that is one edit from a common class."""
+    rare = [
+        name for name, used in in_gold.items() if used.total() < _HABIT and name not in said and name not in headers
+    ]
+    used = {name: said.get(name, Counter()) + in_gold.get(name, Counter()) for name in (*said, *in_gold)}
+    common = {name: spelt for name, spelt in used.items() if spelt.total() >= _COMMON} | headers
+    for name in filter(str.islower, rare):
+        if meant := next((other for other in common if may_be_slip(name, other)), None):
+            for cells in gold:
+                if places := [place for place, value in enumerate(cells.values) if key(value) == name]:
+                    raise OutgrowError(
+                        f"{cells.first(places)}, which no teacher says. Is it a slip for "
+                        f"{quote(commonest(common[meant]))}? Correct it or, if it is a class of its own, list all "
+                        "the classes in `classes` (--classes)."
+                    )
 
 
 def commonest(used: Counter[Value]) -> Value:

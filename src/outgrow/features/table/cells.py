@@ -53,7 +53,7 @@ def texts(values: pa.Array) -> pa.Array:
 
 
 def keys(values: pa.Array) -> pa.Array:
-    """Cells with case, Unicode form, stray spaces and a full stop set aside, and 1, 1.0, "1" and True alike; null where blank."""
+    """Cells less case, Unicode form, stray spaces and a full stop, with 1, 1.0, "1" and True alike; null if blank."""
     distinct = pc.dictionary_encode(values.cast(pa.int8()) if pa.types.is_boolean(values.type) else values)
     if pa.types.is_floating(values.type):  # Arrow would write 12345678901.0 with an exponent.
         whole = [f"{x:.0f}" if x.is_integer() else None for x in distinct.dictionary.to_pylist()]
@@ -65,6 +65,12 @@ def keys(values: pa.Array) -> pa.Array:
     tidy = pc.replace_substring_regex(pc.replace_substring_regex(tidy, "^true$", "1"), "^false$", "0")
     tidy = pc.replace_substring_regex(tidy, r"^(-?\d+)\.0+$", r"\1")
     return _without(tidy, pc.is_in(tidy, _BLANKS)).take(distinct.indices)
+
+
+def spellings(values: pa.Array) -> pa.Array:
+    """As `keys`, but each is spelt as the first cell that has it: for showing to the user."""
+    found = keys(values)
+    return _without(texts(values).take(pc.index_in(found, found)), found.is_null())
 
 
 def numbers(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:

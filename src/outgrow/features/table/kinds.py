@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outgrow.features.columns import images, vectors
+from outgrow.features.columns.base import TO_DATES
 from outgrow.features.table import cells
 from outgrow.features.table.frames import is_list
 
@@ -60,6 +62,14 @@ def guess_kind(name: str, values: pa.Array) -> Guess:
     return _guess_numbers(name, cells.numbers(present)[0]) if cells.is_numeric(values) else Guess("number")
 
 
+def names_images(values: pa.Array) -> bool:
+    """Whether nearly all the filled cells end as the names of image files do."""
+    if not cells.is_string(values):
+        return False
+    some = values[:: 1 + len(values) // _EXAMINED]
+    return cells.share_matching(cells.texts(some.filter(cells.filled(some))), images.PATH) >= _NEARLY_ALL
+
+
 def _guess_numbers(name: str, x: np.ndarray) -> Guess:
     x = x[np.isfinite(x)]
     if not len(x) or (x != np.round(x)).any():
@@ -89,12 +99,13 @@ def _guess_strings(name: str, texts: pa.Array) -> Guess:
         return Guess("date")
     if cells.share_matching(some[:100], vectors.SPELLED) >= _NEARLY_ALL:
         return Guess("embedding")
-    if cells.share_matching(some, images.PATH) >= _NEARLY_ALL:
+    if names_images(some):
         if any(images.is_file(path) for path in some[:: 1 + len(some) // 20].to_pylist()):
             return Guess("image")
-        return Guess("image", f"names of image files that are not here, such as {some[0].as_py()!r}")
+        where = "do not exist" if os.path.isabs(first := some[0].as_py()) else "are not in the working directory"
+        return Guess("image", f"names of image files that {where}, such as {first!r}")
     if cells.share_matching(some, _LOCAL_DATE) >= _NEARLY_ALL:
-        return Guess("category", remark="is read as a category. Convert it to dates to use it as such.")
+        return Guess("category", remark=f"is read as a category. To use it as dates, convert it with {TO_DATES}.")
     return _guess_words(cells.name_words(name), texts, some)
 
 

@@ -15,11 +15,15 @@ from outgrow.features.table import cells
 from outgrow.features.table.byproducts import Teachers, find_byproducts
 from outgrow.features.table.copies import Gold
 from outgrow.features.table.frames import Frame, listed, loose_name, read_beside
-from outgrow.features.table.kinds import BLANK, Guess, guess_kind
+from outgrow.features.table.kinds import BLANK, Guess, guess_kind, names_images
 
 # Columns are typed and fitted on this many rows, and the gold rows. More finds rarer categories, and takes longer.
 _SAMPLE_ROWS = 50_000
 _SAMPLE_BYTES = 2**28
+_PATHS_AS_TEXT = (
+    "holds paths of images, and as text only their spelling is read. "
+    "Did you mean the kind 'image' (--image), which looks at the pictures?"
+)
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,7 @@ def _guess(frame: Frame, position: int, values: pa.Array, forced: str | None) ->
         nested, binary = pa.types.is_nested(values.type), pa.types.is_large_binary(values.type)
         if (nested and forced != "embedding") or (binary and forced != "image"):
             raise OutgrowError(f"Column {name!r} holds {values.type}, so it cannot be of the kind {forced!r}.")
-        return Guess(forced)
+        return Guess(forced, remark=_PATHS_AS_TEXT if forced == "text" and names_images(values) else None)
     guess = guess_kind(name, values)
     if forced and guess.kind is None:
         raise OutgrowError(f"Column {name!r} cannot be a feature ({guess.objection}).")
