@@ -39,3 +39,10 @@ def test_every_colour_meets_the_contrast_that_wcag_asks_of_text():
         for pair in zip(PALETTE[role], PALETTE["surface"], strict=True):
             dark, light = sorted(map(luminance, pair))
             assert (light + 0.05) / (dark + 0.05) >= 4.5, role
+
+
+def test_a_crowded_axis_keeps_its_zero():
+    _, marks = row_chart([Row("a", "b")], Scale((-2e6, 0.0, 2e6, 4e6, 6e6), ""))
+    labels = [each.text for each in ElementTree.fromstring(f"<svg>{marks}</svg>").iter("text")]
+    assert labels[2:] == [f"{MINUS}2,000,000", "0", "6,000,000"]
+    assert percent(-0.0) == "0%"

@@ -41,3 +41,8 @@ def test_only_image_columns_are_opened(tmp_path):
     picture = Image.open(io.BytesIO(b64decode(content[0][0].picture.partition(",")[2])))
     assert picture.size == (96, 48)
     assert np.allclose(picture.convert("RGB").getpixel((9, 9)), (255, 0, 0), atol=8)
+
+
+def test_an_image_is_named_without_its_folders():
+    content = read_content({"path": ["/home/ann/pics/a.png", r"C:\Users\ann\b.png"]}, 2, [0, 1], {"path": "image"})
+    assert [content[row][0].text for row in (0, 1)] == ["a.png", "b.png"]

@@ -64,7 +64,7 @@ def test_little_gold_claims_nothing(request, read, job, gold, outcome):
     page = render_report(model, data=job.data)
     text = read(page).text
     assert badges(page) == [outcome] * 2
-    assert "outgrow suggest DIR --rows" in text
+    assert "model.suggest(" in text
     assert not re.search(
         r"\b(beats?|Use the new|nan|inf|None|against gold|after gold|distrusted|commonest|within|Quote)\b", text
     )
@@ -77,7 +77,7 @@ def test_gold_that_is_not_random_is_named_and_scores_nothing(numbers, read):
     assert badges(page) == ["Unverified"] * 2
     assert model.verdict_["labels"].reason in text
     assert "no random gold · 60 other gold rows" in text
-    assert "--picked-gold" in text
+    assert "picked_gold" in text
     assert "95%" not in text
 
 

@@ -45,6 +45,7 @@ def test_only_bands_that_gold_turned_well_down_are_shown(classes):
     band = BandFinding("rbf", 3, 9, weight=-0.5, effect=0.1, code=0, low_rows=(1, 2), high_rows=(3, 4))
     bands = band, replace(band, effect=1e-4), replace(band, weight=0.5)
     (exhibit,) = rows.find_exhibits(replace(facts, slices=(), spectrum=replace(facts.spectrum, bands=bands)))
-    assert "modes 3 to 9" in exhibit.title
-    towards = f"Pushed towards “{classes.model.codec_.classes[0]}” by the teacher"
-    assert exhibit.lists == {towards: (3, 4), "Pushed away from it": (1, 2)}
+    assert "modes 3 to 9" in exhibit.about
+    assert "modes" not in exhibit.title
+    towards = f"Rows that it leans to call “{classes.model.codec_.classes[0]}”"
+    assert exhibit.lists == {towards: (3, 4), "Rows that it leans not to": (1, 2)}

@@ -4,5 +4,6 @@ from outgrow.report.facts import Excerpt
 from outgrow.report.figures import draw_figures
 from outgrow.report.page import Page, render_report, write_report
 from outgrow.report.svg import Figure
+from outgrow.report.wording import Commands
 
-__all__ = ["Excerpt", "Figure", "Page", "draw_figures", "render_report", "write_report"]
+__all__ = ["Commands", "Excerpt", "Figure", "Page", "draw_figures", "render_report", "write_report"]

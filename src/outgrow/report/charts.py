@@ -101,7 +101,7 @@ def row_chart(
     for index, (tick, words) in enumerate(zip(scale.ticks, labels, strict=True)):
         anchor = "start" if index == 0 else "end" if index == len(labels) - 1 else "middle"
         parts.append(line(scale.across(tick), y - 5, scale.across(tick), y, "muted"))
-        if anchor != "middle" or not crowded:
+        if anchor != "middle" or not crowded or tick == 0:
             parts.append(text(words, scale.across(tick), y + 13, anchor=anchor, font_size=11))
     if sides:
         y += 18

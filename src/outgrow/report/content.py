@@ -6,7 +6,7 @@ import io
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import pyarrow as pa
@@ -54,6 +54,8 @@ def read_content(data: Any, total: int, rows: Iterable[int], kinds: Mapping[str,
         for row, value in zip(wanted, values, strict=True):
             if value is not None:
                 picture = _thumbnail(value) if kinds.get(name) == "image" else ""
+                if kinds.get(name) == "image" and isinstance(value, str):
+                    value = PureWindowsPath(value).name  # its folders may name a person; this takes either slash
                 words = clip(_spelled(value), _LONGEST if place else _LONGEST_FIRST)
                 content[row].append(Cell(heading, words, picture))
     return content

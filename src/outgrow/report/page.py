@@ -21,6 +21,7 @@ from outgrow.report.figures import figures_of
 from outgrow.report.rows import find_changes, find_exhibits
 from outgrow.report.svg import tag, theme
 from outgrow.report.text import clip, count, some
+from outgrow.report.wording import Commands
 from outgrow.student.model import Model
 
 _MOST_NOTES, _LONGEST_NOTE, _MOST_GROUPS = 20, 500, 12
@@ -42,18 +43,32 @@ class Page:
 
 
 def write_report(
-    model: Model, path: PathLike, *, data: Any = None, rows: bool = True, excerpt: Excerpt | None = None
+    model: Model,
+    path: PathLike,
+    *,
+    data: Any = None,
+    rows: bool = True,
+    excerpt: Excerpt | None = None,
+    commands: Commands | None = None,
 ) -> None:
     """Write the page of `render_report`. An earlier file stays whole until the new one is."""
-    render_report(model, data=data, rows=rows, excerpt=excerpt).save(path)
+    render_report(model, data=data, rows=rows, excerpt=excerpt, commands=commands).save(path)
 
 
-def render_report(model: Model, *, data: Any = None, rows: bool = True, excerpt: Excerpt | None = None) -> Page:
+def render_report(
+    model: Model,
+    *,
+    data: Any = None,
+    rows: bool = True,
+    excerpt: Excerpt | None = None,
+    commands: Commands | None = None,
+) -> Page:
     """The report on a fitted model.
 
     `data` is any table of the fitted rows' content, in their order; without it, rows are shown by number. With
     `rows=False` the page holds no row, cell or category value: only figures and names of classes, columns and teachers.
-    For a model fitted on a sample, `excerpt` gives the rows' numbers in the whole data.
+    For a model fitted on a sample, `excerpt` gives the rows' numbers in the whole data. The next steps are
+    given in Python, unless there are other `commands`.
     """
     facts = Facts.of(model, quoting=rows, excerpt=excerpt)
     changes = find_changes(model, facts)
@@ -70,7 +85,7 @@ def render_report(model: Model, *, data: Any = None, rows: bool = True, excerpt:
         summary=_summary(facts),
         cards=wording.cards(facts),
         caveats=wording.caveats(facts),
-        steps=wording.steps(facts),
+        steps=wording.steps(facts, commands),
         figures=figures_of(facts),
         changes=changes,
         exhibits=exhibits if any(content.values()) else [],

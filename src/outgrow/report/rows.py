@@ -81,7 +81,7 @@ def find_changes(model: Model, facts: Facts) -> Changes | None:
     sentence = f"{within} labels differ from the answers of {facts.teacher} on {amount}"
     sentence += f", typically by {number(np.median(weight[changed]))}." if classes is None and len(changed) else "."
     if by_gold := int(facts.gold[rows[changed]].sum()):
-        sentence += f" Gold accounts for {by_gold:,}."
+        sentence += f" On {by_gold:,} of them the new label is simply the true label that you gave."
     if len(changed) > by_gold:
         sentence += " A changed label is not always a corrected one."
     if filled := int((~teacher.answered).sum()):
@@ -95,15 +95,21 @@ def find_changes(model: Model, facts: Facts) -> Changes | None:
 def find_exhibits(facts: Facts) -> list[Exhibit]:
     """The two ends of the bands that gold distrusted most, then typical rows of the worst clusters."""
     found = []
-    for band in facts.distrusted[:_MOST_BANDS]:
-        ends, effect = ("Pushed up by the teacher", "Pushed down"), number(band.effect)
+    for place, band in enumerate(facts.distrusted[:_MOST_BANDS]):
+        ends, effect = ("Rows that it pushes up", "Rows that it pushes down"), number(band.effect)
         if band.code is not None:
-            ends = f"Pushed towards “{facts.name(band.code)}” by the teacher", "Pushed away from it"
+            ends = f"Rows that it leans to call “{facts.name(band.code)}”", "Rows that it leans not to"
             effect = f"{percent(band.effect)} in probability"
         modes = f"mode {band.first:,}" if band.first == band.last else f"modes {band.first:,} to {band.last:,}"
-        about = f"Gold turned this pattern down, which moves a typical row by {effect}. It is a lead, not a proof."
+        about = (
+            "The teacher sets these two kinds of row further apart than the true labels do, so outgrow narrowed the "
+            f"gap, by {effect} on a typical row. What tells them apart may be what misleads it: a lead, not a proof. "
+            f"(The pattern is {modes} of the {band.kernel} kernel.)"
+        )
         lists = dict(zip(ends, (band.high_rows[:_END_ROWS], band.low_rows[:_END_ROWS]), strict=True))
-        found.append(Exhibit(f"A distrusted band: {modes} of the {band.kernel} kernel", about, lists))
+        found.append(
+            Exhibit(f"{'Another' if place else 'A'} difference that the teacher seems to exaggerate", about, lists)
+        )
     clusters = [each for each in facts.slices if each.column == CLUSTER][:_MOST_SLICES]
     if clusters:
         lists = {slice_name(each): each.examples for each in clusters}

@@ -25,7 +25,7 @@ def number(value: float, step: float = 0.0) -> str:
 
 def points(share: float) -> str:
     """A share in hundredths. One that is not nothing never rounds to nothing."""
-    return (f"{100 * share:.1g}" if abs(share) < 0.0005 else f"{100 * share:.1f}").replace("-", MINUS)
+    return (f"{100 * share:z.1g}" if abs(share) < 0.0005 else f"{100 * share:.1f}").replace("-", MINUS)
 
 
 def percent(share: float) -> str:

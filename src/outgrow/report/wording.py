@@ -34,6 +34,17 @@ class Step:
     command: str = ""
 
 
+@dataclass(frozen=True)
+class Commands:
+    """How the reader takes each step; by default, in Python. `suggest` has {rows} where the count goes."""
+
+    labels: str = "They are model.labels_."
+    predict: str = "model.predict(new_rows)"
+    improve: str = "model.predict(new_rows, teacher=their_answers)"
+    suggest: str = "model.suggest({rows})"
+    picked: str = "picked_gold"
+
+
 def cards(facts: Facts) -> list[Card]:
     shared = caveats(facts)
     return [
@@ -83,9 +94,9 @@ def headline(facts: Facts) -> str:
     return f"No gain is shown, and the {'student is' if student == 'worse' else 'labels are'} worse than {teacher}"
 
 
-def steps(facts: Facts) -> list[Step]:
+def steps(facts: Facts, commands: Commands | None = None) -> list[Step]:
     """What to do next, the most useful first."""
-    assessment, found = facts.assessment, _use(facts)
+    assessment, found = facts.assessment, _use(facts, commands or Commands())
     if rows := [facts.number(row) for row in assessment.suspect_rows]:
         reason = "It is far from both the teacher and the labels, and may be mistyped."
         found.insert(0, Step(f"Check the gold in row{'s' * (len(rows) > 1)} {some(rows)}.", reason))
@@ -104,32 +115,30 @@ def steps(facts: Facts) -> list[Step]:
     return found
 
 
-def _use(facts: Facts) -> list[Step]:
+def _use(facts: Facts, commands: Commands) -> list[Step]:
     labels, student = facts.assessment.verdicts.values()
     unlabelled, found = facts.total - int(facts.gold.sum()), []
     if not facts.verified:
         reason = "Only rows drawn at random can show whether anything improved. Until then, claim no gain."
         if facts.offered:
-            how = "Give it as --picked-gold (picked_gold in Python): it still helps, and stays out of the verdict."
+            how = f"Give it as {commands.picked}: it still helps, and stays out of the verdict."
             found.append(Step("Set the present gold apart, since it is not a random sample.", how))
-        return found + ([_label_more(min(USUAL_GOLD, unlabelled), reason)] if unlabelled else [])
+        return found + ([_label_more(min(USUAL_GOLD, unlabelled), reason, commands)] if unlabelled else [])
     if labels.outcome == "better":
-        found.append(Step("Use the new labels.", "They are the outgrow_label column of the labels file, or labels_."))
+        found.append(Step("Use the new labels.", commands.labels))
     if student.outcome == "better":
-        command = "outgrow predict DIR/model.outgrow NEW --out labelled.csv"
-        found.append(Step("Label new rows with the student.", "It does not need the teacher.", command))
+        found.append(Step("Label new rows with the student.", "It does not need the teacher.", commands.predict))
     elif student.outcome == "worse":
-        command = "outgrow predict DIR/model.outgrow NEW --teacher COLUMN --out labelled.csv"
-        found.append(Step("Keep the teacher for new rows.", "The student alone is worse.", command))
+        found.append(Step("Keep the teacher for new rows.", "The student alone is worse.", commands.improve))
     undecided = next((each for each in (labels, student) if each.outcome == "inconclusive" and each.more_labels), None)
     if undecided and undecided.more_labels and unlabelled:
         reason = f"That may settle the verdict on the {undecided.subject}; if the true gain is near zero, it will not."
-        found.append(_label_more(min(undecided.more_labels, unlabelled), reason))
+        found.append(_label_more(min(undecided.more_labels, unlabelled), reason, commands))
     return found
 
 
-def _label_more(rows: int, reason: str) -> Step:
-    command = f"outgrow suggest DIR --rows {rows} --out sheet.xlsx"
+def _label_more(rows: int, reason: str, commands: Commands) -> Step:
+    command = commands.suggest.replace("{rows}", str(rows))
     return Step(f"Give true labels to about {count(rows, 'more row')}, drawn at random.", reason, command)
 
 
