@@ -52,6 +52,9 @@ def test_the_summary(fitted):
         (f"{FIT} --task regression --classes a,b", "disagree"),
         (f"{FIT} --probabilities p_", "a column for each class"),
         (f"{FIT} --embeddings data.csv", "numpy.save"),
+        ("fit data.csv --teacher llm --gold r2.csv --out run", "--gold-file r2.csv"),
+        ("fit data.csv --teacher llm --gold-file truth --out run", "Give --gold truth"),
+        (f"{FIT} --image id", "that are not in /"),
         (f"{FIT} --gold-file data.csv", "no column 'outgrow_row'"),
     ],
 )
@@ -152,3 +155,18 @@ def test_parquet_with_probabilities_embeddings_and_groups(tmp_path, monkeypatch,
     assert "2 numbers a row" in outgrow("predict run data.parquet --embeddings narrow.npy --out new.csv").err
     outgrow("predict run data.parquet --embeddings x.npy --teacher llm --out new.csv")
     assert np.mean(pd.read_csv("new.csv").outgrow_label == frame.llm) > 0.95
+
+
+def test_the_groups_are_left_out_by_name_and_may_be_kept(fitted, outgrow):
+    assert "--keep pen" in outgrow(f"{FIT} --group pen --json").json["columns"]["left_out"]["pen"]
+    assert list(outgrow(f"{FIT} --group pen --keep pen --json").json["columns"]["used"]) == ["height", "weight", "pen"]
+
+
+def test_the_report_gives_commands_for_its_folder_and_no_absolute_path(fitted, outgrow, tmp_path, monkeypatch):
+    assert "outgrow predict run/model.outgrow" in Path("run/report.html").read_text()
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    outgrow(f"fit {tmp_path}/data.csv --teacher llm --gold truth --out {tmp_path}/run")
+    page = (tmp_path / "run/report.html").read_text()
+    assert "outgrow predict model.outgrow" in page
+    assert str(tmp_path) not in page

@@ -35,6 +35,10 @@ def test_one_row_is_read_as_in_the_fit_and_a_far_one_is_flagged(fitted, outgrow,
         ("height,weight,pen\n1,1,a\n", "run new.csv --out ./new.csv", "would overwrite the input"),
         ("height,weight,pen\n1,1,a\n", "run new.csv --out run/model.outgrow", "would overwrite the input"),
         ("height,weight,pen\n1,1,a\n", "new.csv data.csv --out out.csv", "not an outgrow model"),
+        ("height,weight,pen\n1,1,a\n", "new.csv run/model.outgrow --out out.csv", "predict run/model.outgrow new.csv"),
+        ("height,weight,pen\n1,1,a\n", "new.csv run --out out.csv", "The model comes first"),
+        ("mine\n", "run data.csv --out new.csv", "not an earlier output"),
+        ("height,weight,pen\n1,1,a\n", "run data.csv --out new.csv", "not an earlier output"),
         ("outgrow_sheet,gold\nv1-a,cat\n", "run data.csv --out new.csv", "sheet with labels"),
         ("", "run data.csv --teacher llm --teacher truth --out out.csv", "fitted with 1 teacher"),
     ],
@@ -54,3 +58,11 @@ def test_a_model_saved_from_python(tmp_path, monkeypatch, outgrow):
     frame[:2].to_csv("new.csv", index=False, sep=";", decimal=",")
     outgrow("predict m.outgrow new.csv --out out.csv")
     np.testing.assert_allclose(pd.read_csv("out.csv").outgrow_label, model.predict(frame[:2]), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["out.tsv", "out.parquet", "out.xlsx", "out.json", "out.jsonl"])
+def test_an_earlier_output_is_replaced_and_no_other_file(fitted, outgrow, name):
+    assert [outgrow(f"predict run data.csv --out {name}").status for _ in range(2)] == [0, 0]
+    Path(name).write_bytes(b"\xff\x00 mine")
+    assert "not an earlier output" in outgrow(f"predict run data.csv --out {name}").err
+    assert Path(name).read_bytes() == b"\xff\x00 mine"

@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 FIT = "fit data.csv --teacher llm --gold truth --out run --json"
@@ -60,7 +61,9 @@ def test_labels_wait_while_the_folder_holds_other_data(fitted, outgrow, fill, an
     animals(120, 1)[0].to_csv("other.csv", index=False)
     other = FIT.replace("data", "other")
     assert "made for other data" in outgrow(f"{other} --gold-file a.csv").err
-    assert outgrow(other).json["gold_rows"] == 100
+    summary = outgrow(other).json
+    assert summary["gold_rows"] == 100
+    assert any("they come back when you fit that data" in note for note in summary["notes"])
     assert len(json.loads(Path("run/outgrow-work/run.json").read_text())["entries"]) == 10
 
 
@@ -68,3 +71,54 @@ def test_a_folder_without_a_fit_is_left_alone(tmp_path, monkeypatch, outgrow):
     monkeypatch.chdir(tmp_path)
     assert "holds no fit" in outgrow("suggest run --out a.csv").err
     assert not list(tmp_path.iterdir())
+
+
+def test_the_run_says_how_rows_were_drawn_and_names_the_classes(fitted, outgrow, as_typed):
+    said = outgrow("suggest run --rows 20 --out a.csv").out
+    drawn = as_typed("a.csv").outgrow_drawn.value_counts()
+    assert f"{drawn['random']} drawn at random, for the verdict; {drawn['picked']} picked" in said
+    assert "'007', 'None'" in said
+
+
+def test_the_hint_has_the_verdicts_count_and_a_free_name(fitted, outgrow, as_typed):
+    data = as_typed("data.csv")
+    data.assign(truth=data.truth.where(data.index < 30, "")).to_csv("data.csv", index=False)
+    Path("sheet.xlsx").touch()
+    said = outgrow(FIT.removesuffix("--json")).out
+    more = json.loads(Path("run/summary.json").read_text())["verdict"]["labels"]["more_labels"]
+    command = f"outgrow suggest run --rows {more} --out sheet-2.xlsx"
+    assert more != 100
+    assert command in said
+    assert command in Path("run/report.html").read_text()
+
+
+def test_the_count_of_looks_stays_with_the_labels(fitted, outgrow, fill, as_typed, animals):
+    def look(line):
+        return outgrow(line).json["verdict"]["labels"]["look"]
+
+    outgrow("suggest run --rows 20 --out a.csv")
+    fill("a.csv")
+    assert look(f"{FIT} --gold-file a.csv") == 2
+    data = as_typed("data.csv")
+    data.sample(frac=1, random_state=0).to_csv("moved.csv", index=False)
+    assert look(FIT.replace("data", "moved")) == 2
+    animals(300, 1)[0].to_csv("other.csv", index=False)
+    assert look(FIT.replace("data", "other")) == 1
+    assert look(FIT) == 2
+
+
+@pytest.mark.parametrize(("added", "random"), [(2, 60), (30, 0)])
+def test_labels_carry_over_to_added_rows_but_speak_for_only_a_few(fitted, outgrow, fill, animals, added, random):
+    data, fit = animals(300, 0)[0].drop(columns="truth"), FIT.replace("--gold truth", "")
+    data.to_csv("data.csv", index=False)
+    outgrow(fit)
+    outgrow("suggest run --rows 60 --out a.csv")
+    fill("a.csv")
+    pd.concat([data, animals(added, 1)[0][list(data)]]).to_csv("more.csv", index=False)
+    more = fit.replace("data", "more")
+    for summary in (outgrow(f"{more} --gold-file a.csv").json, outgrow(more).json):
+        assert (summary["gold_rows"], summary["random_gold_rows"]) == (60, random)
+        assert (summary["verdict"]["labels"]["outcome"] == "unverified") == (not random)
+        assert any("before the last 30 rows" in note for note in summary["notes"]) == (not random)
+    back = outgrow(fit).json
+    assert (back["random_gold_rows"], back["verdict"]["labels"]["look"]) == (60, 1)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from outgrow.errors import OutgrowError
-from outgrow.files.sheets import read_sheet, write_sheet
+from outgrow.files.sheets import read_sheet, verify, write_sheet
 from outgrow.files.tables import read_table
 
 FRAME = pd.DataFrame(
@@ -47,7 +47,7 @@ def test_editing_the_drawn_column_does_not_make_a_picked_row_random(tmp_path):
     assert labels(tmp_path, write(tmp_path / "s.csv").assign(outgrow_drawn="random")) == LABELS
 
 
-@pytest.mark.parametrize("other", [FRAME[::-1], FRAME[:3], pd.concat([FRAME, FRAME]), FRAME.assign(text="other")])
+@pytest.mark.parametrize("other", [FRAME[::-1], FRAME[:3], pd.concat([FRAME[:1], FRAME]), FRAME.assign(text="other")])
 def test_a_sheet_for_other_data_is_refused(tmp_path, other):
     with pytest.raises(OutgrowError, match="made for other data"):
         labels(tmp_path, write(tmp_path / "s.csv"), other)
@@ -84,3 +84,24 @@ def test_only_an_unlabelled_sheet_is_overwritten(tmp_path):
         with pytest.raises(OutgrowError, match=message):
             write(path)
         assert path.read_bytes() == before
+
+
+def test_rows_may_be_added_at_the_end_but_a_few_matches_in_longer_data_are_chance(tmp_path):
+    longer = pd.concat([FRAME, FRAME])
+    assert labels(tmp_path, write(tmp_path / "s.csv"), longer) == LABELS
+    entries = read_sheet(tmp_path / "back.csv", load(tmp_path, longer), gold=[])
+    assert {entry.among for entry in entries} == {4}
+    assert verify(entries, load(tmp_path, pd.concat([FRAME[:1], FRAME])), gold=[]) == [None] * 4
+
+
+def test_a_workbook_offers_the_classes_and_takes_any_label(tmp_path):
+    classes, path = ["=a, b", "007", "long" * 70], tmp_path / "s.xlsx"
+    write_sheet(path, load(tmp_path), [3, 0], [False, False], shown=["text"], gold=[], classes=classes)
+    workbook = openpyxl.load_workbook(path)
+    (rule,) = workbook.active.data_validations.dataValidation
+    assert (rule.type, str(rule.sqref), rule.formula1) == ("list", "E2:E3", "choices!$A$1:$A$3")
+    assert not rule.showErrorMessage
+    assert [(cell.value, cell.data_type) for cell in workbook["choices"]["A"]] == [(name, "s") for name in classes]
+    workbook.active["E2"] = "another"
+    workbook.save(path)
+    assert [entry.gold for entry in read_sheet(path, load(tmp_path), gold=[])] == ["another", ""]

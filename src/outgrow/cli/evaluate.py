@@ -27,8 +27,9 @@ def evaluate(
     from outgrow.cli import printing
     from outgrow.cli.job.applying import run_evaluate
     from outgrow.cli.job.roles import Roles
-    from outgrow.cli.job.saved import open_model
+    from outgrow.cli.job.saved import check_order, open_model
 
+    check_order("evaluate", model, data)
     saved = open_model(model, device, confidence)
     roles = Roles(tuple(teacher or ()), gold=gold, group=group)
     summary = run_evaluate(saved, data, roles, embeddings, options.hints(encoding, decimal, dates))

@@ -40,6 +40,9 @@ def fit(
     features: Annotated[list[str] | None, Option(metavar="COL,COL", help="Learn from these columns.")] = None,
     embeddings: options.Embeddings = None,
     category: Annotated[list[str] | None, Option(metavar="COL,COL", help="Read these columns as categories.")] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COL,COL", help="Learn from these too, though they would be left out.")
+    ] = None,
     ignore: Annotated[list[str] | None, Option(metavar="COL,COL", help="Do not learn from these columns.")] = None,
     encoder: Annotated[str | None, Option(metavar="NAME", help="A text or image encoder: hub name or folder.")] = None,
     task: Annotated[Task | None, Option(help="Chosen from the teacher's answers by default.")] = None,
@@ -79,7 +82,12 @@ def fit(
         data,
         out,
         Roles(tuple(teacher or ()), probabilities, teacher_confidence, gold, picked_gold, group),
-        Choice({name: kind for kind, names in kinds.items() for name in names}, options.listed(ignore), embeddings),
+        Choice(
+            {name: kind for kind, names in kinds.items() for name in names},
+            options.listed(ignore),
+            embeddings,
+            options.listed(keep),
+        ),
         Settings(
             task.value if task else None,
             options.listed(classes) if classes else None,

@@ -29,8 +29,9 @@ def predict(
     from outgrow.cli import printing
     from outgrow.cli.job.applying import run_predict
     from outgrow.cli.job.cluster import connected
-    from outgrow.cli.job.saved import open_model
+    from outgrow.cli.job.saved import check_order, open_model
 
+    check_order("predict", model, data)
     hints = options.hints(encoding, decimal, dates)
     saved, remote = open_model(model, device), scheduler is not None
     with connected(scheduler, [data, embeddings, out], printing.progress):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
 import shlex
@@ -12,6 +13,8 @@ from typing import Any
 
 from rich.console import Console
 from rich.text import Text
+
+from outgrow.evidence.verdict import USUAL_GOLD
 
 _STYLES = {"Better": "bold green", "Worse": "bold red", "Inconclusive": "bold yellow", "Unverified": "bold yellow"}
 _MARGIN = 14
@@ -32,6 +35,12 @@ def count(number: int, thing: str) -> str:
 def quoted(path: Path) -> str:
     """A path as it would be typed in a command."""
     return shlex.quote(str(path))
+
+
+def suggest_command(folder: Path, rows: str, here: Path) -> str:
+    """The command for the next sheet, under a name that nothing `here` has yet."""
+    names = itertools.chain(["sheet.xlsx"], (f"sheet-{number}.xlsx" for number in itertools.count(2)))
+    return f"outgrow suggest {quoted(folder)} --rows {rows} --out {next(n for n in names if not (here / n).exists())}"
 
 
 def progress(step: str) -> None:
@@ -64,8 +73,9 @@ def print_fit(summary: Mapping[str, Any], out: Path) -> None:
         ]
     )
     verdict = summary["verdict"]["labels"]
-    if verdict["outcome"] in ("inconclusive", "unverified") and summary["gold_rows"] < summary["rows"]:
-        print_lines(["", f"To label more rows: outgrow suggest {quoted(out)} --rows 100 --out sheet.xlsx"])
+    wanted = USUAL_GOLD if verdict["outcome"] == "unverified" else verdict["more_labels"] or 0
+    if rows := min(wanted, summary["rows"] - summary["gold_rows"]):
+        print_lines(["", f"To label more rows: {suggest_command(out, str(rows), Path())}"])
 
 
 def print_evaluation(summary: Mapping[str, Any]) -> None:
@@ -113,9 +123,7 @@ def _describe_rows(summary: Mapping[str, Any]) -> str:
     gold, picked = summary["gold_rows"], summary["gold_rows"] - summary["random_gold_rows"]
     classes = f", {len(summary['classes']):,} classes" if summary.get("classes") else ""
     given = f"{gold:,} with gold" + (f" ({picked:,} of them picked)" if picked else "") if gold else "no gold"
-    look = summary["verdict"]["labels"]["look"]
-    looks = f"; look {look} at the verdict, so its interval is wider" if look > 1 else ""
-    return f"{count(summary['rows'], 'row')}, {given}{classes}{looks}"
+    return f"{count(summary['rows'], 'row')}, {given}{classes}"
 
 
 def _grouped(columns: Mapping[str, str]) -> str:

@@ -21,7 +21,7 @@ def suggest(
     from outgrow.cli.job.suggesting import run_suggest
 
     drawn, picked, notes = run_suggest(folder, rows, out)
-    how = f"{drawn:,} drawn at random, {picked:,} picked as doubtful" if picked else "drawn at random"
+    how = f"{drawn:,} drawn at random, for the verdict; {f'{picked:,}' if picked else 'none'} picked as doubtful"
     printing.print_lines(
         [
             f"Wrote {printing.count(drawn + picked, 'row')} to label ({how}): {out}",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -22,11 +22,18 @@ _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # what an 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{0,5}[1-9])?")  # a spreadsheet shows these exactly as typed
 
 
-def write_table(path: PathLike, batches: Iterable[pa.Table], *, mark: bool = False, make_folder: bool = True) -> None:
+def write_table(
+    path: PathLike,
+    batches: Iterable[pa.Table],
+    *,
+    mark: bool = False,
+    make_folder: bool = True,
+    choices: Sequence[str] = (),
+) -> None:
     """Write one or more batches with the same columns, atomically. An unknown extension gives CSV.
 
     CSV is UTF-8 with the header first, and quotes a cell only if it must. `mark` starts it with a byte-order mark,
-    without which Excel garbles accents.
+    without which Excel garbles accents. In a workbook, the last column's cells offer the `choices`, and take any value.
     """
     check_format(path)
     suffix = Path(path).suffix.lower()
@@ -34,7 +41,7 @@ def write_table(path: PathLike, batches: Iterable[pa.Table], *, mark: bool = Fal
         if suffix in PARQUET:
             _write_parquet(draft, iter(batches))
         elif suffix == ".xlsx":
-            _write_workbook(draft, _pieces(batches))
+            _write_workbook(draft, _pieces(batches), choices)
         elif suffix in RECORDS:
             _write_records(draft, _pieces(batches), lines=suffix != ".json")
         else:
@@ -103,7 +110,7 @@ def _write_records(path: Path, batches: Iterator[pa.Table], *, lines: bool) -> N
         file.write(closing)
 
 
-def _write_workbook(path: Path, batches: Iterator[pa.Table]) -> None:
+def _write_workbook(path: Path, batches: Iterator[pa.Table], choices: Sequence[str]) -> None:
     """Every cell is written as a number or as text, so none is ever a formula or a link."""
     import xlsxwriter
 
@@ -134,4 +141,11 @@ def _write_workbook(path: Path, batches: Iterator[pa.Table]) -> None:
                     sheet.write_number(row, column, float(cell), plain)
                 elif cell:
                     sheet.write_string(row, column, cell, text)
+        if choices:  # on a worksheet of their own: a list within the rule holds no comma, and 255 characters at most
+            listing, last = workbook.add_worksheet("choices"), len(columns) - 1
+            listing.hide()
+            for row, choice in enumerate(choices):
+                listing.write_string(row, 0, choice, text)
+            rule = {"validate": "list", "source": f"=choices!$A$1:$A${len(choices)}", "show_error": False}
+            sheet.data_validation(1, last, len(table), last, rule)
     path.write_bytes(content.getbuffer())

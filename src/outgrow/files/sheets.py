@@ -1,9 +1,10 @@
 """Label sheets: rows for a person to label, and the labels that come back.
 
-Each row carries a stamp such as ``v1-3fa9c1d207be``: the format's version and two checks. Each check is a hash of the
-data's length, the row's number, how it was drawn and its cells *in the data*; one takes the columns that the sheet
-shows, the other all but gold. Either suffices, so a sheet survives any order, any spreadsheet's idea of its cells,
-and columns deleted from it or added to the data. The stamp alone says whether a row was drawn at random.
+Each row carries a stamp such as ``v1-3fa9c1d207be55a0-4000``: the format's version, two checks, and how many rows
+the data had. Each check is a hash of that length, the row's number, how it was drawn and its cells *in the data*; one
+takes the columns that the sheet shows, the other all but gold. Either suffices, so a sheet survives any order, any
+spreadsheet's idea of its cells, columns deleted from it, and columns or last rows added to the data. The stamp alone
+says whether a row was drawn at random.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,12 +23,15 @@ import pyarrow.compute as pc
 from outgrow.errors import OutgrowError
 from outgrow.files.output import write_table
 from outgrow.files.source import Hints, has_text, name_key
-from outgrow.files.tables import Table, as_text, read_table
+from outgrow.files.tables import Table, as_text, is_opaque, read_table
 
 VERSION = 1
 STAMP, ROW, DRAWN, GOLD = "outgrow_sheet", "outgrow_row", "outgrow_drawn", "gold"
 
 _CHECK = 8  # hexadecimal digits in each of a stamp's checks
+# Longer data is the same data if this share of a sheet's rows is in place. Fewer may be chance, in plain columns.
+_IN_PLACE = 0.9
+_TELLING = 64  # columns that tell a row from the others
 _LONGEST = 30_000  # characters shown of a cell: a spreadsheet holds little more
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
@@ -42,18 +47,29 @@ class Entry:
     sheet: str  # the file's resolved path
     shown: tuple[str, ...]  # the sheet's content columns
     picked: bool = True
+    among: int = 0  # how many rows the data had when this one was drawn; 0 for as many as it has
 
 
 def write_sheet(
-    path: Path, data: Table, rows: Sequence[int], picked: Sequence[bool], *, shown: Sequence[str], gold: Sequence[str]
+    path: Path,
+    data: Table,
+    rows: Sequence[int],
+    picked: Sequence[bool],
+    *,
+    shown: Sequence[str],
+    gold: Sequence[str],
+    classes: Sequence[str] = (),
 ) -> None:
-    """Write the `shown` columns of these rows of `data`, to be labelled. `gold` names the data's gold columns."""
+    """Write the `shown` columns of these rows of `data`, to be labelled. `gold` names the data's gold columns.
+
+    A workbook offers the `classes` in a list.
+    """
     check_replaceable(path)
     workbook = path.suffix.lower() == ".xlsx"
     shown = [name for name in shown if _is_content(name)]
-    stamps = _stamps(data, rows, picked, shown, gold)
+    stamps = _stamps(data, data.total, rows, picked, shown, gold)
     columns = {
-        STAMP: [f"v{VERSION}-{own}{whole}" for own, whole in stamps],
+        STAMP: [f"v{VERSION}-{own}{whole}-{data.total}" for own, whole in stamps],
         ROW: list(map(str, rows)),
         DRAWN: ["picked" if flag else "random" for flag in picked],
         **{name: [_shortened(cell) for cell in _cells(data, name, rows)] for name in shown},
@@ -62,7 +78,7 @@ def write_sheet(
     if not workbook:
         columns = {_defused(name): list(map(_defused, cells)) for name, cells in columns.items()}
     accents = not all(cell.isascii() for name, cells in columns.items() for cell in (name, *cells))
-    write_table(path, [pa.table(columns)], mark=accents)
+    write_table(path, [pa.table(columns)], mark=accents, choices=classes)
 
 
 def check_replaceable(path: Path) -> None:
@@ -104,17 +120,18 @@ def read_sheet(path: Path, data: Table, *, gold: Sequence[str]) -> list[Entry]:
     for line, (row, label, stamp) in enumerate(zip(*columns, strict=True)):
         if (position := _position(row)) is None:
             raise sheet.mistake(ROW, line, "is not a row's number. Restore it, or delete the row.")
-        if not (version := re.fullmatch(r"v(\d+)-(\w+)", stamp.strip().lower())):
+        if not (version := re.fullmatch(r"v(\d+)-(\w+)(?:-(\d{1,15}))?", stamp.strip().lower())):
             raise sheet.mistake(STAMP, line, "is not a stamp that outgrow wrote. Restore it, or delete the row.")
         if int(version[1]) > VERSION:
             raise OutgrowError(f"{path} was written by a newer outgrow. Upgrade outgrow to read it.")
-        entries.append(Entry(position, label.strip(), version[2], where, tuple(names)))
+        entries.append(Entry(position, label.strip(), version[2], where, tuple(names), among=int(version[3] or 0)))
 
     checked = verify(entries, data, gold=gold)
     if None in checked:
         raise OutgrowError(
             f"{sheet.place(checked.index(None))}: this row was not drawn from {data.source.path}. The sheet was made "
-            f"for other data, or the data's rows or the sheet's {ROW} have changed since. Use the data it was made for."
+            f"for other data, or the data's rows or the sheet's {ROW} have changed since. To use its labels, fit "
+            "the data it was made for, in its order then; new rows may follow at the end."
         )
     for found, name in names.items():
         _check_sorted_whole(sheet, name, _cells(data, found, [entry.row for entry in entries]))
@@ -124,15 +141,32 @@ def read_sheet(path: Path, data: Table, *, gold: Sequence[str]) -> list[Entry]:
 def verify(entries: Sequence[Entry], data: Table, *, gold: Sequence[str]) -> list[Entry | None]:
     """Each entry with how its row was drawn; None for one that was not drawn from `data`."""
     results: list[Entry | None] = [None] * len(entries)
-    for shown in {entry.shown for entry in entries}:
-        mine = [i for i, entry in enumerate(entries) if entry.shown == shown and entry.row < data.total]
-        rows = [entries[i].row for i in mine]
+    sheets = defaultdict(list)
+    for i, entry in enumerate(entries):
+        if entry.row < (among := entry.among or data.total) <= data.total:
+            sheets[entry.sheet, entry.shown, among].append(i)
+    for (_, shown, among), mine in sheets.items():
+        rows, found = [entries[i].row for i in mine], {}
         for picked in (False, True):
-            stamps = _stamps(data, rows, [picked] * len(rows), list(filter(data.lookup, shown)), gold)
+            stamps = _stamps(data, among, rows, [picked] * len(rows), list(filter(data.lookup, shown)), gold)
             for i, (own, whole) in zip(mine, stamps, strict=True):
                 if entries[i].stamp.startswith(own) or entries[i].stamp.endswith(whole):
-                    results[i] = replace(entries[i], picked=picked)
+                    found[i] = replace(entries[i], picked=picked, among=among)
+        if among == data.total or len(found) >= _IN_PLACE * len(mine):
+            for i, entry in found.items():
+                results[i] = entry
     return results
+
+
+def content_cells(data: Table, rows: Sequence[int], gold: Sequence[str]) -> list[tuple[str, ...]]:
+    """Enough of each of these rows' cells to know it by, as text. Gold and outgrow's own are not among them."""
+    names = [name for name in sorted(_content(data, gold), key=name_key) if not is_opaque(data.column(name).type)]
+    columns = [_cells(data, name, rows) for name in names[:_TELLING]]
+    return [tuple(column[i] for column in columns) for i in range(len(rows))]
+
+
+def _content(data: Table, gold: Sequence[str]) -> list[str]:
+    return [name for name in data.names if _is_content(name) and name not in gold]
 
 
 def _position(cell: str) -> int | None:
@@ -142,15 +176,15 @@ def _position(cell: str) -> int | None:
 
 
 def _stamps(
-    data: Table, rows: Sequence[int], picked: Sequence[bool], shown: Sequence[str], gold: Sequence[str]
+    data: Table, among: int, rows: Sequence[int], picked: Sequence[bool], shown: Sequence[str], gold: Sequence[str]
 ) -> list[tuple[str, str]]:
-    whole = [name for name in data.names if _is_content(name) and name not in gold]
+    whole = _content(data, gold)
     cells = {name: _cells(data, name, rows) for name in {*shown, *whole}}
 
     def checks(names: Iterable[str]) -> list[str]:
         ordered = sorted(names, key=name_key)
         facts = (
-            [data.total, int(row), bool(flag), *(cells[name][i].strip() for name in ordered)]
+            [among, int(row), bool(flag), *(cells[name][i].strip() for name in ordered)]
             for i, (row, flag) in enumerate(zip(rows, picked, strict=True))
         )
         return [hashlib.sha256(json.dumps(fact).encode()).hexdigest()[:_CHECK] for fact in facts]

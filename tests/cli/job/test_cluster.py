@@ -122,4 +122,4 @@ def test_a_scheduler_that_does_not_answer(fitted, outgrow, monkeypatch):
         result = outgrow(f"predict run data.csv --out out.parquet --scheduler {address}")
         assert (result.status, f"No Dask scheduler answers at {address}" in result.err) == (2, True)
         monkeypatch.setitem(sys.modules, "distributed", None)
-        assert "pip install 'outgrow[dask]'" in outgrow(f"{FIT} new --scheduler {address}").err
+        assert 'pip install ".[dask]"' in outgrow(f"{FIT} new --scheduler {address}").err

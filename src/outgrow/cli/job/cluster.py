@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import outgrow
-from outgrow.errors import OutgrowError
+from outgrow.errors import OutgrowError, install_extra
 
 CONNECT_SECONDS = 10.0
 """Longer suits a scheduler that is still starting, and keeps someone who mistyped the address waiting."""
@@ -25,7 +25,7 @@ def connected(address: str | None, paths: Iterable[Path | None], say: Callable[[
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise OutgrowError("--scheduler needs Dask. Install it with: pip install 'outgrow[dask]'") from error
+        raise OutgrowError(f"--scheduler needs Dask. {install_extra('dask')}") from error
     if not address.strip():  # Dask would look for a cluster of its own choosing
         raise OutgrowError("--scheduler is empty. Give the address that `dask scheduler` prints, or leave it out.")
     try:

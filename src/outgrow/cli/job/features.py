@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,24 +13,29 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from outgrow.cli.job.forgotten import forgotten_gold
 from outgrow.cli.job.roles import Roles
 from outgrow.errors import OutgrowError
 from outgrow.features.columns.images import PATH
 from outgrow.files.columns import Reading, read_columns
 from outgrow.files.embeddings import read_embeddings
 from outgrow.files.source import has_text, name_key
-from outgrow.files.tables import Table, as_text, is_text
+from outgrow.files.tables import Table, is_text
 
 EMBEDDINGS = "--embeddings"  # their name among the features
 
 
 @dataclass(frozen=True)
 class Choice:
-    """What the options say about features. `kinds` maps a column to "auto", "text", "image" or "category"."""
+    """What the options say about features. `kinds` maps a column to "auto", "text", "image" or "category".
+
+    The columns to `keep` are features beside the others, even if they would be left out.
+    """
 
     kinds: Mapping[str, str] = field(default_factory=dict)
     ignore: tuple[str, ...] = ()
     embeddings: Path | None = None
+    keep: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,22 +55,28 @@ def is_output(name: str) -> bool:
 
 def choose_features(table: Table, roles: Roles, choice: Choice) -> Features:
     """The columns that the options name; if they name none, all that have no other role. The fit may drop more."""
-    kinds = {table.find(name, "given as a feature"): kind for name, kind in choice.kinds.items()}
+    asked = (*dict.fromkeys(choice.keep, "auto").items(), *choice.kinds.items())
+    kinds = {table.find(name, "given as a feature"): kind for name, kind in asked}
     ignored = dict.fromkeys((table.find(name, "given as --ignore") for name in choice.ignore), "given as --ignore")
     taken = roles.reasons(table) | ignored
     for name in kinds:
         if name in taken and (name != roles.group or name in ignored):
             raise OutgrowError(f"Column {name!r} is {taken[name]}, so it cannot also be a feature. Give it one role.")
-    if choice.embeddings or set(kinds.values()) - {"category"}:
-        names = [name for name in table.names if name in kinds]
-        left_out = {name: "not asked for" for name in table.names if name not in kinds and name not in taken}
+    for name in kinds:
+        if kinds[name] == "image" and (lost := _lost_images(table, name, "image")):
+            raise OutgrowError(f"Column {name!r} holds {lost}. Correct the paths, or move the images.")
+    spare = [name for name in table.names if name not in kinds and name not in taken]
+    if choice.embeddings or set(choice.kinds.values()) - {"category"}:
+        left_out = {name: forgotten_gold(table, name, roles) or "not asked for" for name in spare}
     else:
-        spare = [name for name in table.names if name not in kinds and name not in taken]
-        left_out = {name: reason for name in spare if (reason := _objection(table, name))}
-        names = [name for name in table.names if name in kinds or not (name in taken or name in left_out)]
+        left_out = {name: reason for name in spare if (reason := _objection(table, name, roles))}
+    if roles.group and roles.group not in kinds:
+        left_out[roles.group] = f"the groups; to learn from it too, add --keep {shlex.quote(roles.group)}"
+    names = [name for name in table.names if name in kinds or not (name in taken or name in left_out)]
     if not names and not choice.embeddings:
+        reasons = "".join(f" Left out {name!r} ({reason})." for name, reason in list(left_out.items())[:5])
         raise OutgrowError(
-            f"{table.source.path} has no column to learn from besides teacher and gold. "
+            f"{table.source.path} has no column to learn from besides teacher and gold.{reasons} "
             "Add the rows' content, or give --embeddings."
         )
     as_typed = {name: Reading("text") for name, kind in kinds.items() if kind != "auto"}
@@ -115,15 +127,24 @@ def image_stamps(X: Any, kinds: Mapping[str, str]) -> list[tuple[int, int]]:
     return [(status.st_size, status.st_mtime_ns) for status in found]
 
 
-def _objection(table: Table, name: str) -> str | None:
+def _objection(table: Table, name: str, roles: Roles) -> str | None:
     if is_output(name):
         return "an earlier output of outgrow"
-    if (
-        name_key(name) in ("gold", "picked_gold")
-        and pc.sum(has_text(as_text(table.column(name))), min_count=0).as_py() < len(table) / 2
-    ):
-        return f"true labels? Then give it as --{name_key(name).replace('_', '-')}"
-    return "a row number" if table.rows is not None and _counts_rows(table.column(name), table.rows) else None
+    if table.rows is not None and _counts_rows(table.column(name), table.rows):
+        return "a row number"
+    return forgotten_gold(table, name, roles) or _lost_images(table, name, "auto")
+
+
+def _lost_images(table: Table, name: str, kind: str) -> str | None:
+    """Where a column's relative paths were looked for, if none of the first ones leads to a file."""
+    column, folder = table.column(name), table.source.path.absolute().parent
+    if not _holds_paths(column, kind):
+        return None
+    paths = [os.path.expanduser(cell.strip()) for cell in column.filter(has_text(column))[:100].to_pylist()]
+    places = dict.fromkeys([folder, Path.cwd()])
+    if all(map(os.path.isabs, paths)) or any(os.path.isfile(place / path) for place in places for path in paths):
+        return None
+    return f"names of image files, such as {paths[0][:80]!r}, that are not in {' or in '.join(map(str, places))}"
 
 
 def _counts_rows(column: pa.ChunkedArray, rows: np.ndarray) -> bool:

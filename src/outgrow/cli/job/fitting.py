@@ -13,9 +13,11 @@ import numpy as np
 import pyarrow as pa
 
 import outgrow
+from outgrow.cli.job.advice import report_commands
 from outgrow.cli.job.features import EMBEDDINGS, Choice, Features, choose_features, embedding_width, read_features
 from outgrow.cli.job.gold import gather_sheets, read_gold
 from outgrow.cli.job.labelled import label_type
+from outgrow.cli.job.looks import look_for, mark_rows, recorded
 from outgrow.cli.job.problem import Problem, Settings, decide_task
 from outgrow.cli.job.record import MODEL, REPORT, SAMPLE, SUMMARY, WORK_MODEL, Recipe, Run
 from outgrow.cli.job.roles import Roles, read_groups, read_teachers
@@ -81,7 +83,7 @@ def run_fit(request: Request, say: Say) -> Fitted:
     with open_folder(request.out) as folder:
         folder.check_replaceable(outputs)
         earlier = Run.read(folder.path)
-        expected = (*request.roles.named, *request.choice.kinds)
+        expected = (*request.roles.named, *request.choice.kinds, *request.choice.keep)
         data = open_data(request.data, request.hints, expected, request.embeddings, remote=request.remote)
         roles = request.roles.spelt_as_in(data.head)
         found = _survey(request, data, roles, earlier, say)
@@ -96,23 +98,25 @@ def run_fit(request: Request, say: Say) -> Fitted:
             for column in (gold, picked_gold):
                 found.check_sought(table, has_gold(problem.codec, column))
 
-            model = None
+            marks = mark_rows(table, problem.codec, gold, roles.truths, sheets.in_force)
+            history = earlier.history if earlier else ()
+            model, look = None, look_for(history, marks)
             if earlier and earlier.work == problem.fingerprint:
                 model = problem.refit(folder.path / WORK_MODEL, request.device)
+            if model and look and model.gold_.looks != look:  # saved work counts only the looks that it was there for
+                model = None
             reused = model is not None
             say("Reusing the earlier fit's work" if reused else f"Fitting {data.total:,} rows")
             if model is None:
-                random_rows = table.numbers[np.flatnonzero(has_gold(problem.codec, gold))]
-                looks = earlier.looks_before(data.total, random_rows) if earlier else 0
-                model = problem.fit(_rest(data, table, roles, problem, request.embeddings), request.device, looks)
+                rest = _rest(data, table, roles, problem, request.embeddings)
+                model = problem.fit(rest, request.device, earlier_looks=(look or 1) - 1)
 
             run = Run(
                 _recipe(table, spaced(found.table), roles, features, model, request.embeddings),
                 labels=request.labels,
                 rows=data.total,
                 work=problem.fingerprint,
-                looks=model.gold_.looks,
-                random_rows=table.numbers[known(model.gold_.random)].tolist(),
+                history=recorded(history, marks, model.gold_.looks),
                 entries=sheets.remembered,
                 ignored=list(map(table.find, request.choice.ignore)),
                 sample=None if data.held else table.numbers.tolist(),
@@ -127,7 +131,7 @@ def run_fit(request: Request, say: Say) -> Fitted:
                 notes = [*table.source.notes, *why, *sheets.notes, *overruled]
                 summary = summarise(model, features.left_out, notes, rows=data.total, changed=changed)
                 summary.update(reused=reused, files=list(outputs))
-                _write_report(staging / REPORT, model, table, problem, quoting=request.report_rows)
+                _write_report(staging / REPORT, model, table, problem, request)
                 (staging / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
     return Fitted(model, summary)
 
@@ -188,7 +192,7 @@ def _write_model(folder: Path, table: Table, model: Model, run: Run) -> None:
         write_table(folder / SAMPLE, [table.cells])
 
 
-def _write_report(path: Path, model: Model, table: Table, problem: Problem, *, quoting: bool) -> None:
+def _write_report(path: Path, model: Model, table: Table, problem: Problem, request: Request) -> None:
     """It shows features as typed, but images by paths that open from anywhere."""
     used = model.featurizer_.used if model.featurizer_ else {}
     names = [name for name in used if name != EMBEDDINGS]
@@ -197,4 +201,5 @@ def _write_report(path: Path, model: Model, table: Table, problem: Problem, *, q
     excerpt = (
         None if drawn is None else outgrow.report.Excerpt(table.numbers, np.isin(table.numbers, drawn), table.total)
     )
-    outgrow.report.write_report(model, path, data=pa.table(columns) if columns else None, rows=quoting, excerpt=excerpt)
+    data, commands = pa.table(columns) if columns else None, report_commands(request.out, request.labels, request.roles)
+    outgrow.report.write_report(model, path, data=data, rows=request.report_rows, excerpt=excerpt, commands=commands)

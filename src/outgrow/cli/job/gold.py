@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,8 @@ def gather_sheets(table: Table, roles: Roles, sheets: Sequence[Path], remembered
     fresh: dict[int, Entry] = {}
     emptied, notes = set(), []
     for path in sheets:
+        if not path.exists() and table.lookup(str(path)):
+            raise OutgrowError(f"{path} is a column of the data, and --gold-file takes a sheet. Give --gold {path}.")
         entries = read_sheet(path, table, gold=roles.truths)
         emptied |= {(entry.sheet, entry.stamp) for entry in entries if not entry.gold}
         labelled = [entry for entry in entries if entry.gold]
@@ -59,10 +61,31 @@ def gather_sheets(table: Table, roles: Roles, sheets: Sequence[Path], remembered
         "Kept {} from earlier sheets.": len(earlier),
         "Corrected {} from earlier sheets.": sum(not _agree(kept[r].gold, fresh[r].gold) for r in kept.keys() & fresh),
         "Withdrew {}: their cells in the sheet are now empty.": len(remembered) - len(dormant) - len(kept),
-        "Set aside {} from earlier sheets: they were made for other data.": len(dormant),
+        "Set aside {} from earlier sheets: they were made for other data, or their rows have moved or changed. The "
+        "folder keeps them: they come back when you fit that data into it, with any new rows at its end.": len(dormant),
     }
     notes += [note.format(f"{n:,} label{'s' * (n != 1)}") for note, n in counts.items() if n]
+    outgrown = _outgrown([*earlier.values(), *fresh.values()], table.total)
+    for entry in outgrown:
+        (fresh if entry.row in fresh else earlier)[entry.row] = replace(entry, picked=True)
+    if outgrown:
+        among = max(entry.among for entry in outgrown)
+        notes.append(
+            f"{len(outgrown):,} random labels were drawn before the last {table.total - among:,} rows were added, and "
+            "say nothing of those. They still improve the labels, as picked gold. For a verdict on all rows, label a "
+            f"new sheet; for one on the first {among:,}, fit those alone and label the rest with outgrow predict."
+        )
     return SheetLabels(fresh, earlier, dormant, tuple(notes))
+
+
+def _outgrown(entries: Sequence[Entry], total: int) -> list[Entry]:
+    """The random labels that are no sample of the data any more, because rows were added after they were drawn.
+
+    Each of g labels stands for total / g rows. Added rows up to that many are what any random sample may miss, and
+    what the interval allows for as unseen.
+    """
+    before = [entry for entry in entries if not entry.picked and entry.among < total]
+    return [entry for entry in before if (total - entry.among) * len(before) > total]
 
 
 def read_gold(table: Table, roles: Roles, labels: SheetLabels, task: str) -> tuple[Any, Any, list[str]]:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from outgrow.cli.job.looks import Looks
 from outgrow.cli.job.roles import Roles
 from outgrow.errors import OutgrowError
 from outgrow.files.columns import Reading
@@ -61,21 +60,10 @@ class Run:
     labels: str  # the name of the labelled table
     rows: int
     work: str  # the fingerprint of all that the weak stage depends on
-    looks: int
-    random_rows: list[int]  # the rows with random gold
     entries: tuple[Entry, ...]  # every label that a sheet has given
     ignored: list[str]
     sample: list[int] | None = None  # the numbers of the rows in SAMPLE
-
-    def looks_before(self, rows: int, random_rows: np.ndarray) -> int:
-        """The looks that a fresh fit follows. Its own is one more, unless it has no random gold that this run lacked.
-
-        The count goes with the gold, whatever else changes. If most of that is gone, this is another job.
-        """
-        now, before = set(random_rows.tolist()), set(self.random_rows)
-        if rows != self.rows or 2 * len(now & before) <= len(before):
-            return 0
-        return self.looks if now - before else self.looks - 1
+    history: tuple[Looks, ...] = ()  # of all the random gold that the folder has seen
 
     def write(self, folder: Path) -> None:
         (folder / RUN).write_text(json.dumps({"version": _VERSION, **asdict(self)}), encoding="utf-8")
@@ -87,7 +75,9 @@ class Run:
             version = saved.pop("version")
             if version <= _VERSION:
                 entries = tuple(Entry(**{**entry, "shown": tuple(entry["shown"])}) for entry in saved["entries"])
-                return cls(**{**saved, "recipe": Recipe.from_dict(saved["recipe"]), "entries": entries})
+                history = tuple(Looks(**looks) for looks in saved.get("history", ()))
+                saved.update(recipe=Recipe.from_dict(saved["recipe"]), entries=entries, history=history)
+                return cls(**{field.name: saved[field.name] for field in fields(cls)})
         except FileNotFoundError:
             return None
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -50,6 +51,12 @@ class Roles:
 
     def spelt_as_in(self, table: Table) -> Roles:
         """The same roles under the table's own names. Each must be a column of it, and a different one."""
+        for name in self.truths:
+            if not table.lookup(name) and (name.lower().endswith((".csv", ".xlsx")) or os.path.isfile(name)):
+                raise OutgrowError(
+                    f"{name} is a file, and --gold and --picked-gold take a column of the data. "
+                    f"Give a filled sheet to outgrow fit as --gold-file {name}."
+                )
 
         def find(name: str | None, option: str) -> str | None:
             return None if name is None else table.find(name, f"given as {option}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -51,6 +52,17 @@ class Saved:
         known = {name: found for name in fitted if (found := table.lookup(name)) in teachers}
         others = iter(name for name in teachers if name not in known.values())
         return {name: teachers[known.get(name) or next(others)] for name in fitted}
+
+
+def check_order(command: str, model: Path, data: Path) -> None:
+    """Refuse a model in the data's place."""
+    if _is_model(data):
+        example = f" Try: outgrow {command} {data} {model} ..." * (not _is_model(model))
+        raise OutgrowError(f"{data} is a model, not a table. The model comes first, and then the data.{example}")
+
+
+def _is_model(path: Path) -> bool:
+    return path.suffix == Path(MODEL).suffix or os.path.isfile(path / MODEL)
 
 
 def open_model(path: Path, device: str | None, confidence: float | None = None) -> Saved:

@@ -14,6 +14,7 @@ from outgrow.cli.job.record import ISSUED, SAMPLE, WORK_MODEL, Run
 from outgrow.cli.job.roles import read_teachers
 from outgrow.errors import OutgrowError
 from outgrow.features.featurizer import KINDS
+from outgrow.features.reading.cells import quote_some
 from outgrow.features.table.frames import read_frame
 from outgrow.features.table.selection import select
 from outgrow.files.atomic import replacing
@@ -23,6 +24,7 @@ from outgrow.files.source import Hints
 from outgrow.files.tables import Table, is_opaque, read_table
 from outgrow.student.model import Model
 
+_MOST_CLASSES = 20  # to name on the screen
 _HARMLESS = ("an identifier", "a row number", "names of image files")  # reasons to be no feature that sway nobody
 
 
@@ -45,11 +47,14 @@ def run_suggest(path: Path, count: int, out: Path) -> tuple[int, int, list[str]]
         issued = _outstanding(path, run, out)
         rows, picked = _choose(model, table.numbers, count, [row for rows in issued.values() for row in rows])
         shown = _shown(table, run, model)
-        write_sheet(out, table, rows.tolist(), picked.tolist(), shown=shown, gold=run.recipe.roles.truths)
+        classes, gold = list(map(str, model.codec_.state().get("classes", ()))), run.recipe.roles.truths
+        write_sheet(out, table, rows.tolist(), picked.tolist(), shown=shown, gold=gold, classes=classes)
         with replacing(path / ISSUED) as draft:
             sheets = {**issued, str(out.resolve()): rows.tolist()}
             draft.write_text(json.dumps({"work": run.work, "sheets": sheets}), encoding="utf-8")
     notes = [f"Its rows differ from those of {sheet}, which has not come back yet." for sheet in issued]
+    if classes:
+        notes.insert(0, f"The classes so far: {quote_some(classes, _MOST_CLASSES)}. Write another if none is true.")
     if not shown:
         notes.append("The data has no content to show: outgrow_row is each row's position in it, from 0.")
     return int(np.sum(~picked)), int(np.sum(picked)), notes

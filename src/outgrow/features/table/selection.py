@@ -72,7 +72,7 @@ def select(frame: Frame, columns: Mapping[str, str], known: Sequence[str], gold:
         reasons = "; ".join(f"{name!r} ({reason})" for name, reason in list(left_out.items())[:12])
         raise OutgrowError(
             f"No column can serve as a feature: {reasons}. Add features, or name a column to keep it "
-            "(columns={name: 'auto'}; --features or --text on the command line)."
+            "(columns={name: 'auto'}; --keep or --text on the command line)."
         )
     return Selection(kinds, values, rows, left_out, notes)
 
