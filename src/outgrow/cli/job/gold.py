@@ -72,7 +72,7 @@ def gather_sheets(table: Table, roles: Roles, sheets: Sequence[Path], remembered
         among = max(entry.among for entry in outgrown)
         notes.append(
             f"{len(outgrown):,} random labels were drawn before the last {table.total - among:,} rows were added, and "
-            "say nothing of those. They still improve the labels, as picked gold. For a verdict on all rows, label a "
+            "say nothing of those. They are kept, as picked gold. For a verdict on all rows, label a "
             f"new sheet; for one on the first {among:,}, fit those alone and label the rest with outgrow predict."
         )
     return SheetLabels(fresh, earlier, dormant, tuple(notes))
