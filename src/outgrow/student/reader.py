@@ -131,7 +131,7 @@ class Reader:
         if not names:
             return {}
         frame = read_frame(X)
-        columns = {name: cells.keys(frame.column(frame.names.index(name)).take(rows)) for name in names}
+        columns = {name: cells.spellings(frame.column(frame.names.index(name)).take(rows)) for name in names}
         return {name: column.fill_null("").to_numpy(zero_copy_only=False) for name, column in columns.items()}
 
     def _apply(self, method: Callable[..., T], backend: Backend, part: Any, at: range, teachers: Teachers | None) -> T:
