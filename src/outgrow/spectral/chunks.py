@@ -22,7 +22,7 @@ from outgrow.spectral.backend import HOST, Array, Backend, is_sparse, namespace,
 
 T = TypeVar("T")
 
-CHUNK_CELLS = 2**24
+CHUNK_CELLS = 8_000_000
 """Entries of a kernel block. More would spend less time adding Gram matrices, and more memory per thread."""
 DEVICE_CHUNK_CELLS = 2**27
 """The same on a GPU, which needs larger products to stay busy."""

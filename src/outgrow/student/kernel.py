@@ -29,7 +29,7 @@ from outgrow.spectral.moments import sum_moments
 from outgrow.student.arguments import check_weights, generator
 from outgrow.student.validation import check_matrix, check_targets, finite
 
-EXACT_HOLDOUT = 4
+EXACT_HOLDOUT = 2
 """Up to this many rows a mode, levels are chosen by exact leave-one-out. With more, leverages are small and
 generalised cross-validation agrees with it, without a second pass over the rows."""
 
