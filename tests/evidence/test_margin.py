@@ -6,7 +6,7 @@ from outgrow.evidence import Margin
 
 def test_the_width_is_the_conformal_order_statistic(rng):
     truth = rng.permutation(np.arange(1.0, 100))
-    assert Margin.fit(truth, np.zeros((2, 99)), confidence=0.9).half_width() == 90
+    assert Margin.fit(truth, np.zeros((2, 99)), confidence=0.9).width == 90
 
 
 @pytest.mark.parametrize("gold", [1, 5, 19, 100])
@@ -16,7 +16,7 @@ def test_coverage_with_a_spread(gold, rng):
         spread = rng.uniform(0.1, 5, gold + 50)
         truth = spread * rng.normal(size=gold + 50)
         margin = Margin.fit(truth[:gold], np.zeros((1, gold)), spread=spread[:gold])
-        covered.append(np.abs(truth[gold:]) <= margin.half_width(spread[gold:]))
+        covered.append(np.abs(truth[gold:]) <= margin.width * spread[gold:])
     assert 0.93 <= np.mean(covered) <= 0.97
 
 

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from outgrow.evidence import baseline, teachers, vote
+from outgrow.evidence import teachers, vote
 
 ROWS = 2000
 
@@ -29,7 +29,8 @@ def test_an_abstention_is_the_usual_answer(sample_of):
 def test_the_baseline_is_the_better_of_the_best_and_the_vote(errors, expected, sample_of, corrupt, rng):
     truth = rng.integers(2, size=ROWS)
     given = {str(index): corrupt(truth, error) for index, error in enumerate(errors)}
-    assert baseline(sample_of(truth, given, range(100)), metric="error").name == expected
+    sample = sample_of(truth, given, range(100))
+    assert teachers.contenders(sample, sample.gold_weights(None), "error")[0][0].name == expected
 
 
 @pytest.mark.parametrize("gold", [3, 40])

@@ -8,7 +8,7 @@ from outgrow.evidence.randomness import GoldCheck, check_gold
 from outgrow.evidence.sample import Output, Sample
 from outgrow.evidence.slices import Slice
 from outgrow.evidence.suggestion import Suggestion, doubt, suggest
-from outgrow.evidence.teachers import Baseline, baseline, vote
+from outgrow.evidence.teachers import Baseline, vote
 from outgrow.evidence.verdict import Verdict
 
 __all__ = [
@@ -26,7 +26,6 @@ __all__ = [
     "Suggestion",
     "Verdict",
     "assess",
-    "baseline",
     "check_gold",
     "compare",
     "doubt",

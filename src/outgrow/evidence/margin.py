@@ -45,7 +45,3 @@ class Margin(Record):
         rank = np.minimum(np.sum(np.cumsum(parts[order], axis=1) < level, axis=1), len(parts) - 1)
         repeats = np.arange(len(scores))
         return cls(float(scores[repeats, order[repeats, rank]].mean()), confidence)
-
-    def half_width(self, spread: np.ndarray | None = None) -> np.ndarray | float:
-        """Half the interval's width, for rows with this `spread` if the margin was fitted with one."""
-        return self.width if spread is None else self.width * spread

@@ -78,11 +78,6 @@ def contenders(sample: Sample, weights: np.ndarray, metric: str) -> tuple[list[B
     return sorted([majority, *(single(sample, index) for _, index in best)], key=rank), len(different)
 
 
-def baseline(sample: Sample, weights: np.ndarray | None = None, *, metric: str) -> Baseline:
-    """The better, on the gold, of the best teacher and the vote. `weights` are those of the gold check."""
-    return contenders(sample, sample.gold_weights(weights), metric)[0][0]
-
-
 def recalibrated(sample: Sample, teacher: Baseline, weights: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """Cross-fitted predictions (repeats, g) of the truth from the teacher's answer alone."""
     answers, answered = teacher.answers[sample.gold_rows], teacher.answered[sample.gold_rows]
