@@ -7,6 +7,7 @@ from PIL import Image
 
 from outgrow.errors import OutgrowError
 from outgrow.features.encoders import networks
+from outgrow.features.encoders.hub import ModelFiles
 from outgrow.features.encoders.vision import VisionEncoder
 from outgrow.features.featurizer import Featurizer
 
@@ -73,3 +74,23 @@ def test_pictures_are_seen_as_a_viewer_shows_them():
     assert pixels(png(Image.new("RGBA", (8, 8)))).min() == 255
     ramp = np.arange(64, dtype=np.uint16).reshape(8, 8) * 1000
     assert len(np.unique(pixels(png(Image.fromarray(ramp))))) == 64
+
+
+def convnext(folder, size):
+    preparation = {"size": size, "crop_pct": 0.875, "resample": 3}
+    (folder / "config.json").write_text(json.dumps({"model_type": "convnext", "hidden_sizes": [8]}))
+    (folder / "preprocessor_config.json").write_text(json.dumps(preparation))
+    return VisionEncoder.of(ModelFiles("convnext", "", folder)), preparation
+
+
+@pytest.mark.parametrize("edge", [224, 384])
+def test_convnext_crops_only_small_pictures(tmp_path, edge):
+    encoder, preparation = convnext(tmp_path, {"shortest_edge": edge})
+    processor = pytest.importorskip("transformers").ConvNextImageProcessorPil(**preparation)
+    expected = processor(noise(0), do_rescale=False, do_normalize=False)["pixel_values"][0]
+    np.testing.assert_allclose(encoder.pixels(png(noise(0))), np.transpose(expected, (1, 2, 0)), atol=2)
+
+
+def test_a_size_by_the_longest_edge_is_refused(tmp_path):
+    with pytest.raises(OutgrowError, match="longest_edge"):
+        convnext(tmp_path, {"longest_edge": 512})

@@ -77,3 +77,10 @@ def test_a_folder_that_changed_is_gone_or_holds_a_pickle_is_refused(make_encoder
     (files.folder / "model.safetensors").rename(files.folder / "pytorch_model.bin")
     with pytest.raises(OutgrowError, match="never loaded"):
         locate(files.name)
+
+
+def test_cached_weights_alone_do_not_pass_for_the_whole_encoder(hub):
+    folder = locate("some/encoder").folder
+    (folder / "sentence_bert_config.json").unlink()
+    (folder / "model.onnx").touch()
+    assert locate("some/encoder").settings("sentence_bert_config.json") == {"max_seq_length": 48}

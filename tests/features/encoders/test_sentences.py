@@ -104,3 +104,17 @@ def test_the_route_to_the_gpu_gives_the_same_vectors(make_encoder, monkeypatch):
     encoder = SentenceEncoder.of(locate(make_encoder()))
     np.testing.assert_allclose(encoder.embed(TEXTS, "cuda"), encoder.embed(TEXTS), atol=1e-5)
     assert asked == ["cuda"]
+
+
+@pytest.mark.parametrize(
+    ("pooling", "message"),
+    [
+        ({"pooling_mode": "weightedmean"}, "by weightedmean"),
+        ({"pooling_mode_weightedmean_tokens": True, "pooling_mode_cls_token": False}, "by weightedmean"),
+        ({"pooling_mode_mean_tokens": True, "pooling_mode_max_tokens": True}, "by mean and max"),
+        ({"pooling_mode": "mean", "include_prompt": False}, "include_prompt"),
+    ],
+)
+def test_pooling_that_is_not_implemented_is_refused(make_encoder, pooling, message):
+    with pytest.raises(OutgrowError, match=message):
+        SentenceEncoder.of(locate(make_encoder("e5-small", files={"1_Pooling/config.json": pooling})))

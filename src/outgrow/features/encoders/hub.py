@@ -17,11 +17,11 @@ SAFETENSORS = ("model.safetensors", "model.safetensors.index.json")
 _SETTINGS = (
     "1_Pooling/config.json",
     "config_sentence_transformers.json",
-    "modules.json",
     "preprocessor_config.json",
     "sentence_bert_config.json",
     "tokenizer.json",
     "tokenizer_config.json",
+    "modules.json",  # Last, since it is taken to show that the others came.
 )
 _HUB_WAIT_S = 15  # Longer forgives a slow hub; shorter reaches the offline advice sooner.
 
@@ -79,11 +79,12 @@ def _from_hub(name: str, revision: str | None, weights: tuple[str, ...]) -> Mode
     try:
         cached = _cached(name, revision, weights)
         # Another program may have cached the weights alone. These files show that the settings came too.
-        if cached and (revision or cached.first((*ONNX, "modules.json", "preprocessor_config.json"))):
+        if cached and (revision or cached.first(("modules.json", "preprocessor_config.json"))):
             return cached
         return _download(name, revision, weights, announce=not cached)
     except Exception as error:  # The hub client lets its HTTP library's errors through, whichever library that is.
         if cached:
+            say(f"The hub cannot be asked whether {name} has settings that are not cached. Going on with those here.")
             return cached
         status = getattr(getattr(error, "response", None), "status_code", None)
         if isinstance(error, errors.HFValidationError) or status in (401, 403, 404):

@@ -30,7 +30,8 @@ _FASTER = 'A fit with --encoder fast (encoder="fast") embeds in about half the t
 _MOST_TOKENS = 512  # For models that state no limit of their own. Attention's cost grows with its square.
 _CHARACTERS_PER_TOKEN = 32  # Text past this many for each token allowed is not even tokenized.
 _SORTED_TOGETHER = 8192  # More texts give tighter batches, and hold more token lists in memory.
-_POOLINGS = {"cls": "cls_token", "max": "max_tokens", "lasttoken": "lasttoken"}
+_POOLINGS = ("mean", "cls", "max", "lasttoken")
+_POOLING_NAMES = {"cls_token": "cls", "max_tokens": "max", "mean_tokens": "mean", "mean_sqrt_len_tokens": "mean"}
 
 
 @dataclass(frozen=True)
@@ -142,10 +143,21 @@ def _limit(files: ModelFiles) -> int:
 
 def _pooling(files: ModelFiles, family: set[str]) -> str:
     stated = files.settings("1_Pooling/config.json")
-    for pooling, flag in _POOLINGS.items():
-        if stated.get(f"pooling_mode_{flag}") or stated.get("pooling_mode") == pooling:
-            return pooling
-    return "cls" if not stated and family & {"bge", "arctic"} else "mean"
+    named = stated.get("pooling_mode") or [
+        flag.removeprefix("pooling_mode_") for flag, on in stated.items() if on and flag.startswith("pooling_mode_")
+    ]
+    modes = [_POOLING_NAMES.get(mode, mode) for mode in ([named] if isinstance(named, str) else named)]
+    if len(modes) > 1 or not set(modes) <= set(_POOLINGS):
+        raise OutgrowError(
+            f"The encoder {files.name} pools its tokens by {' and '.join(modes)}, and outgrow by one of "
+            f"{', '.join(_POOLINGS)}. Choose another encoder, or embed the texts yourself and pass the vectors."
+        )
+    if not stated.get("include_prompt", True) and _prefix(files, family):
+        raise OutgrowError(
+            f"The encoder {files.name} leaves its prompt out of the pooling (include_prompt), which outgrow cannot. "
+            "Choose another encoder, or embed the texts yourself and pass the vectors."
+        )
+    return modes[0] if modes else "cls" if not stated and family & {"bge", "arctic"} else "mean"
 
 
 def _prefix(files: ModelFiles, family: set[str]) -> str:

@@ -18,6 +18,7 @@ from outgrow.features.encoders.hub import SAFETENSORS, ModelFiles, locate
 
 DEFAULT = "facebook/dinov2-small"
 _TOKENS_PER_PICTURE = 256  # A 224-pixel picture in 14-pixel patches; it only sets the batch size.
+_CONVNEXT_STRETCHES = 384  # From this size on, its processor does not crop.
 
 
 class UnreadablePictureError(Exception):
@@ -40,16 +41,19 @@ class VisionEncoder:
     @classmethod
     def of(cls, files: ModelFiles) -> VisionEncoder:
         stated, config = files.settings("preprocessor_config.json"), files.settings("config.json")
+        family = stated.get("image_processor_type") or stated.get("feature_extractor_type") or config.get("model_type")
         config = config.get("vision_config", config)
         width = config.get("hidden_size") or (config.get("hidden_sizes") or [0])[-1]
         if not stated or not width:
             raise OutgrowError(f"{files.name} is not an image encoder. Choose one such as {DEFAULT}.")
         size = stated.get("size", 224)
-        edge = _edge(size)
-        if "crop_pct" in stated:
+        edge = _edge(size, files.name)
+        if str(family).lower().startswith("convnext") and edge >= _CONVNEXT_STRETCHES:
+            shortest, side = 0, edge
+        elif "crop_pct" in stated:
             shortest, side = int(edge / stated["crop_pct"]), edge
         elif stated.get("do_center_crop"):
-            shortest, side = edge, _edge(stated.get("crop_size", edge))
+            shortest, side = edge, _edge(stated.get("crop_size", edge), files.name)
         else:
             shortest, side = edge if isinstance(size, dict) and "shortest_edge" in size else 0, edge
         return cls(files.name, files.revision, shortest, side, stated.get("resample", 2), width)
@@ -103,8 +107,14 @@ class VisionEncoder:
                 yield batch, networks.unit_rows(network.run({"pixel_values": scaled.transpose(0, 3, 1, 2)}))
 
 
-def _edge(size: Any) -> int:
-    return (size.get("shortest_edge") or size["height"]) if isinstance(size, dict) else size
+def _edge(size: Any, name: str) -> int:
+    edge = (size.get("shortest_edge") or size.get("height")) if isinstance(size, dict) else size
+    if not isinstance(edge, int):
+        raise OutgrowError(
+            f"The encoder {name} sizes pictures by {size}, and outgrow by a height or a shortest edge. "
+            f"Choose one such as {DEFAULT}."
+        )
+    return edge
 
 
 @lru_cache(maxsize=1)
