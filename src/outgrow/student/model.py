@@ -22,12 +22,13 @@ from outgrow.spectral.chunks import Parts
 from outgrow.student import storage
 from outgrow.student.arguments import seed_from
 from outgrow.student.crossfit import SMALL_ROWS
-from outgrow.student.evaluation import evaluate
+from outgrow.student.evaluation import LEARNT, Evaluation, evaluate
 from outgrow.student.intake import Inputs, has_own_index, read_teachers, take_in
 from outgrow.student.notes import fit_notes
 from outgrow.student.outcome import Outcome, conclude
 from outgrow.student.predictor import Annotation, Predictor
 from outgrow.student.reader import Reader, count_rows, settle
+from outgrow.student.seen import Seen, row_marks
 from outgrow.student.spectrum import Spectrum, spectrum
 from outgrow.student.truth import Codec, Gold, known
 from outgrow.student.work import Work
@@ -62,6 +63,8 @@ class Model:
     _outcome: Outcome | None = None
     _annotation: Annotation | None = None
     _picks: frozenset[int] = frozenset()
+    _marks: np.ndarray | None = None  # of the work's rows
+    _seen: Seen | None = None
 
     def __init__(
         self,
@@ -122,7 +125,7 @@ class Model:
             old, codec = codec, ClassCodec.fit(inputs.y, classes=more)
             found = before.recoded(old, codec).updated(codec, gold, picked_gold, picks=self._picks, forget=forget)
         if codec is self.codec_ and np.isin(np.flatnonzero(known(found.truth)), work.rows).all():
-            return model._conclude(inputs, codec, found, self.reader_, work)
+            return model._conclude(inputs, codec, found, self.reader_, work, self._marks)
         if inputs.y is None:
             raise NoWorkError("Some gold lies outside the sample of rows that this model kept. Fit it again.")
         return model._conclude(inputs, codec, found, *self._take_in(inputs, codec, found, work.seed))
@@ -136,7 +139,11 @@ class Model:
         return self.annotate(X, teacher).labels
 
     def evaluate(self, X: Any, y: Any, gold: Any, groups: Any = None) -> dict[str, Verdict]:
-        """Both verdicts on rows whose `gold` this model has not seen. `y` is the teacher."""
+        """Both verdicts on fresh `gold`: any that the model learnt from is set aside. `y` is the teacher."""
+        return self.evaluation(X, y, gold, groups).verdicts
+
+    def evaluation(self, X: Any, y: Any, gold: Any, groups: Any = None) -> Evaluation:
+        """As `evaluate`, with the count of fresh gold rows."""
         self._check_settings()
         predictor, codec, inputs = (
             self._predictor,
@@ -147,8 +154,9 @@ class Model:
         if self._work is not None and self._work.is_of(read_teachers(codec, inputs.y, len(truth))):
             truth = np.where(known(self.gold_.truth), Gold.none(codec, len(truth)).random, truth)
             if not known(truth).any():
-                raise OutgrowError("The model learnt from all of this gold. Its own verdicts on it are in `verdict_`.")
-        return evaluate(predictor, self.reader_.on(self.device), codec, inputs, truth, **self._options(inputs.X))
+                raise OutgrowError(LEARNT)
+        reader = self.reader_.on(self.device)
+        return evaluate(predictor, reader, codec, inputs, truth, self._seen, **self._options(inputs.X))
 
     def suggest(self, count: int) -> Suggestion:
         """Positions of rows to label next: random ones until the labels' verdict is settled, then doubtful ones too."""
@@ -175,7 +183,7 @@ class Model:
         """Write the model with its sample of rows, teachers and gold, for `suggest`, `with_gold` and the report."""
         own_index = self._inputs.lost_index or has_own_index(self._inputs.lead)
         loop = storage.Loop(self._require_work(), self.gold_, np.array(sorted(self._picks), np.int64), own_index)
-        storage.write(path, replace(self._stored(), loop=loop))
+        storage.write(path, replace(self._stored(), loop=loop, marks=self._marks))
 
     @classmethod
     def load(cls, path: PathLike) -> Model:
@@ -239,9 +247,15 @@ class Model:
                 inputs, codec, gold, seed=seed, columns=self.columns, encoder=self.encoder, device=self.device
             )
 
-    def _conclude(self, inputs: Inputs, codec: Codec, gold: Gold, reader: Reader, work: Work) -> Self:
+    def _conclude(
+        self, inputs: Inputs, codec: Codec, gold: Gold, reader: Reader, work: Work, marks: np.ndarray | None = None
+    ) -> Self:
         with one_thread_if(work.total <= SMALL_ROWS):
             outcome = conclude(work, gold, codec.names, **self._options(inputs.X))
+        if marks is None and inputs.X is not None:
+            marks = row_marks(reader, inputs.X, work.rows)
+        self._marks = marks
+        self._seen = None if marks is None else Seen.of(marks, known(gold.truth)[work.rows], work.drawn)
         self._inputs, self.reader_, self.codec_, self._work, self._gold = inputs, reader, codec, work, gold
         self._outcome, self.predictor_, self.verdict_ = outcome, outcome.predictor, outcome.assessment.verdicts
         self.notes_ = fit_notes(codec, reader, work, outcome)
@@ -300,11 +314,12 @@ class Model:
 
     def _stored(self) -> storage.Stored:
         predictor = self._predictor
-        return storage.Stored(self.task, self.codec_, self.reader_, predictor, self.verdict_)
+        return storage.Stored(self.task, self.codec_, self.reader_, predictor, self.verdict_, seen=self._seen)
 
     def _restore(self, stored: storage.Stored) -> Self:
         self.codec_, self.reader_, self.predictor_ = stored.codec, stored.reader, stored.predictor
         self.verdict_, self.notes_ = stored.verdicts, ()
+        self._seen, self._marks = stored.seen, stored.marks
         if loop := stored.loop:
             self._work, self._gold, self._picks = loop.work, loop.gold, frozenset(loop.picks.tolist())
             self._inputs = Inputs(lost_index=loop.own_index)

@@ -22,6 +22,7 @@ from outgrow.student.panel import Panel
 from outgrow.student.predictor import Predictor, View
 from outgrow.student.reader import Reader
 from outgrow.student.rule import ClassRule, NumberRule
+from outgrow.student.seen import Seen
 from outgrow.student.space import Space
 from outgrow.student.truth import Codec, Gold
 from outgrow.student.weak import Member, Spectra
@@ -51,7 +52,10 @@ _KINDS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Stored:
-    """What a model file holds. The `loop` describes training rows, and only `save_work` includes it."""
+    """What a model file holds. The `loop` and its rows' `marks` describe training rows: only `save_work` has them.
+
+    A file may lack `seen` and `marks`, and a reader may ignore them.
+    """
 
     task: str
     codec: Codec
@@ -59,6 +63,8 @@ class Stored:
     predictor: Predictor
     verdicts: dict[str, Verdict]
     loop: Loop | None = None
+    seen: Seen | None = None
+    marks: np.ndarray | None = None
 
 
 def write(path: PathLike, stored: Stored) -> None:
@@ -73,8 +79,9 @@ def write(path: PathLike, stored: Stored) -> None:
         "features": featurizer,
         "verdicts": {name: verdict.to_dict() for name, verdict in stored.verdicts.items()},
     }
-    for name in ("predictor", "loop"):
+    for name in ("predictor", "loop", "marks"):
         meta[name] = _packed(getattr(stored, name), name, arrays)
+    meta["seen"] = _packed(stored.seen and vars(stored.seen), "seen", arrays)
     write_container(path, meta, arrays)
 
 
@@ -93,6 +100,8 @@ def read(path: PathLike) -> Stored:
             _unpacked(meta["predictor"], arrays),
             {name: Verdict.from_dict(verdict) for name, verdict in meta["verdicts"].items()},
             _unpacked(meta["loop"], arrays),
+            Seen(**_unpacked(meta["seen"], arrays)) if meta.get("seen") else None,
+            _unpacked(meta.get("marks"), arrays),
         )
     except (KeyError, TypeError, AttributeError) as error:
         raise OutgrowError(f"{path} is damaged or is not an outgrow model: {error!r}. Fit the model again.") from error
