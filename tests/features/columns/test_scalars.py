@@ -96,3 +96,11 @@ def test_a_far_future_date_is_a_blank():
 def test_an_impossible_date_is_named():
     with pytest.raises(OutgrowError, match="row 1: '2023-02-29' is not a date"):
         Featurizer.fit({"a": ["2023-01-01", "2023-01-02"]}).transform({"a": ["2024-02-29", "2023-02-29"]})
+
+
+def test_a_percentage_is_a_fraction_and_needs_its_sign():
+    typed = [f"{share}%" for share in (20, 35, 5, 80, 35, 61)]
+    featurizer = Featurizer.fit({"rate": typed}, columns={"rate": "number"})
+    np.testing.assert_allclose(featurizer.transform({"rate": ["20%"]}), featurizer.transform({"rate": [0.2]}))
+    with pytest.raises(OutgrowError, match="no % sign"):
+        Featurizer.fit({"rate": [*typed, "40"]}, columns={"rate": "number"})

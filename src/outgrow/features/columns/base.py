@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from outgrow.errors import OutgrowError, row_number
+from outgrow.features.table import cells
 
 LARGEST = 1e15
 """Features are clipped here, so that their squares, and sums of those, fit in float32."""
@@ -57,7 +58,7 @@ class Column(ABC):
 
 
 def refuse_cell(name: str, values: pa.Array, position: int, row: int, problem: str) -> NoReturn:
-    shown = repr(values[int(position)].as_py())
+    shown = repr(cells.shown(values, position))
     shown = shown if len(shown) <= 120 else f"{shown[:60]}...{shown[-50:]}"
     fix = "Correct it, or leave the cell blank."
     if problem.startswith("is not a date") and any(map(str.isdigit, shown)):

@@ -40,6 +40,10 @@ class NumberColumn(Column):
     def fit(cls, name: str, values: pa.Array, fitting: Fitting) -> NumberColumn:
         mark = cells.decimal_mark(values, name)
         x, unreadable = cells.written_numbers(values, mark)
+        signed = cells.percentages(values) & ~unreadable
+        if 2 * signed.sum() > np.isfinite(x).sum() and (bare := ~signed & (x > 1)).any():
+            first = int(bare.argmax())
+            refuse_cell(name, values, first, fitting.rows[first], "has no % sign, as the rest of its column has")
         has_words = _note_unreadable(name, values, x, unreadable, fitting, "a number")
         sentinels = _far_codes(x, _is_number_code, positive=True)
         coded = np.isin(x, sentinels)
@@ -166,6 +170,6 @@ def _note_unreadable(
         refuse_cell(name, values, first, fitting.rows[first], f"is not {expected}")
     fitting.notes.append(
         f"Column {name!r}: {unreadable.sum():,} of {len(values):,} cells examined are not {expected} and are read "
-        f"as blank, such as {str(values[first].as_py())[:40]!r} in row {row_number(fitting.rows[first])}."
+        f"as blank, such as {str(cells.shown(values, first))[:40]!r} in row {row_number(fitting.rows[first])}."
     )
     return True

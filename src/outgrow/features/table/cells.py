@@ -98,14 +98,21 @@ def decimal_mark(values: pa.Array, name: str) -> str:
 
 
 def written_numbers(values: pa.Array, mark: str) -> tuple[np.ndarray, np.ndarray]:
-    """As `numbers`, but also those `WRITTEN` by people with this decimal mark. Each cell is read on its own."""
+    """As `numbers`, but also those `WRITTEN` by people with this decimal mark. Each cell is read alone; 20% is 0.2."""
     x, unreadable = numbers(values)
     if not is_string(values) or (mark == "." and not unreadable.any()):
         return x, unreadable
     grouping = "." if mark == "," else ","
     bare = pc.replace_substring_regex(texts(values), r"^([-+]?)[$€£¥] ?| ?[%$€£¥]$", r"\1")
     grouped = pc.match_substring_regex(bare, rf"^[-+]?[1-9]\d{{0,2}}([{grouping}]\d{{3}})+([{mark}]\d+)?$")
-    return numbers(pc.replace_substring(pc.if_else(grouped, pc.replace_substring(bare, grouping, ""), bare), mark, "."))
+    bare = pc.if_else(grouped, pc.replace_substring(bare, grouping, ""), bare)
+    x, unreadable = numbers(pc.replace_substring(bare, mark, "."))
+    return np.where(percentages(values), x / 100, x), unreadable
+
+
+def percentages(values: pa.Array) -> np.ndarray:
+    """Which cells end in a percent sign."""
+    return _mask(pc.ends_with(texts(values), "%")) if is_string(values) else np.zeros(len(values), bool)
 
 
 def seconds(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -131,6 +138,12 @@ def seconds(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     real &= _mask(pc.not_equal(found.field("day"), "")) | (np.abs(year - 2000) < 150)  # 1234-05 is a code, not a month.
     time = (first + day - 1) * DAY + hour * 3600 + minute * 60 + second
     return np.where(real, time, np.nan), ~real & filled(values)
+
+
+def shown(values: pa.Array, position: int) -> object:
+    """One cell, for a message. A time is text, since Python's own hold no nanoseconds."""
+    cell = values.slice(int(position), 1)
+    return (texts(cell) if pa.types.is_temporal(cell.type) else cell)[0].as_py()
 
 
 def share_matching(values: pa.Array, pattern: str) -> float:

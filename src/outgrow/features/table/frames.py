@@ -161,6 +161,8 @@ def _plain(array: Any) -> Any:
         data = pc.struct_field(array, "bytes")
         return _plain(data if data.null_count < len(data) else pc.struct_field(array, "path"))
     if is_list(kind) and not (types.is_floating(kind.value_type) or types.is_integer(kind.value_type)):
+        if getattr(kind.value_type, "unit", "") == "ns":  # Python's times hold no nanoseconds.
+            array = array.cast(pa.large_list(pa.string()))
         return pa.array([_spelled(cell) for cell in array.to_pylist()], pa.large_string())
     return array
 
