@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from outgrow import StudentClassifier
+
 
 def test_the_gain_is_what_the_predictions_show(fitted, outgrow, animals, as_typed):
     frame, _ = animals(200, 1)
@@ -29,3 +31,25 @@ def test_gold_that_the_model_learnt_from_is_set_aside(fitted, outgrow, animals, 
     pd.concat([old, animals(200, 1)[0]]).to_csv("mixed.csv", index=False)
     summary = outgrow(line).json
     assert (summary["gold_rows"], summary["notes"][0][:24]) == (100, "Set aside 100 of the 200")
+
+
+def test_a_model_saved_from_python_knows_its_gold(fitted, outgrow):
+    frame = pd.read_csv("data.csv", dtype={"llm": str, "truth": str, "pen": str}, keep_default_na=False)
+    X = frame[["height", "weight", "pen"]].astype({"height": "float32"})
+    StudentClassifier(random_state=0).fit(X, frame.llm, gold=frame.truth).save("own.outgrow")
+    result = outgrow("evaluate own.outgrow data.csv --teacher llm --gold truth")
+    assert "only gold that the model was fitted on" in result.err
+
+
+def test_a_teacher_of_probabilities_alone(outgrow, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    x, noise = np.random.default_rng(0).normal(size=(2, 160))
+    p = 1 / (1 + np.exp(-x - noise))
+    frame = pd.DataFrame({"x": x, "p_no": 1 - p, "p_yes": p, "truth": np.where(x > 0, "yes", "no")})
+    frame[:80].to_csv("old.csv", index=False)
+    frame[80:].to_csv("new.csv", index=False)
+    outgrow("fit old.csv --probabilities p_ --gold truth --out run")
+    verdict = outgrow("evaluate run new.csv --gold truth --json").json["verdict"]["student"]
+    assert verdict["teacher_error"] == pytest.approx(np.mean(((p > 0.5) != (x > 0))[80:]))
+    frame[80:][["x", "truth"]].to_csv("new.csv", index=False)
+    assert "--probabilities p_" in outgrow("evaluate run new.csv --gold truth").err

@@ -8,6 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from outgrow.errors import OutgrowError
+from outgrow.features.numbers import NumberCodec
+from outgrow.features.reading.cells import read_cells
+from outgrow.features.reading.numerals import read_numerals
+from outgrow.features.table.cells import written_numbers
 from outgrow.files.columns import ColumnReader, Reading, read_columns
 from outgrow.files.source import Hints
 from outgrow.files.tables import read_table
@@ -68,6 +72,8 @@ def test_amounts_survive_any_convention(tmp_path_factory, cents, marks):
         ("1,234", {"beside": "0.5"}, 1234),
         ("1,234", {"decimal": ","}, 1.234),
         ("1,234", {"known": Reading("number", ",")}, 1.234),
+        ("5.200", {"known": Reading("number", ","), "separator": ","}, 5200),
+        ("5.200", {"known": Reading("number", ","), "separator": ",", "beside": "0.5"}, 5.2),
         ("01/02/2024", {"beside": "31/01/2024"}, dt.datetime(2024, 2, 1)),
         ("01/02/2024", {"dates": "month-first"}, dt.datetime(2024, 1, 2)),
         ("01/02/2024", {"known": Reading("date", "day-first")}, dt.datetime(2024, 2, 1)),
@@ -106,10 +112,11 @@ def test_what_is_ambiguous_or_wrong_is_named(tmp_path, cells, known, message):
 
 def test_numeric_answers(tmp_path):
     def answers(cells):
-        return ColumnReader(table_of(tmp_path, cells)).answers("a")
+        return ColumnReader(table_of(tmp_path, cells)).answers("a")[0]
 
     np.testing.assert_array_equal(answers(["2.5", "n/a", "3,5"]), [2.5, np.nan, 3.5])
-    assert answers(["2", "Rating: 4"]) is None
+    assert answers(["2", "Rating: 4"]).to_pylist() == ["2", "Rating: 4"]
+    assert answers(["0,5 kg", "No idea", "No idea", "5.200 kg"]).to_pylist() == ["0.5", "No idea", "No idea", "5200"]
     with pytest.raises(OutgrowError, match="line 3: 'inf' in column 'a' is infinite"):
         answers(["3,5", "inf"])
 
@@ -118,3 +125,25 @@ def test_parquet_types_stay_unless_the_fit_saw_another_kind(tmp_path):
     pq.write_table(pa.table({"a": pa.array([1.5], "float32"), "b": [7]}), tmp_path / "t.parquet")
     columns, readings = read_columns(read_table(tmp_path / "t.parquet"), "ab", {"b": Reading("text")})
     assert (columns["a"].type, readings["a"].kind, columns["b"].to_pylist()) == (pa.float32(), "number", ["7"])
+
+
+@pytest.mark.parametrize(("mark", "point", "comma"), [(",", 5200, 1.234), (".", 5.2, 1234)])
+def test_the_decimal_mark_holds_beside_refusals_and_within_words(tmp_path, mark, point, comma):
+    cells = ["5.200", "1,234", "I don't know", "about 5.200", "Answer: 1,234."]
+    read = ColumnReader(table_of(tmp_path, cells, decimal=mark)).answers("a")[0]
+    np.testing.assert_array_equal(NumberCodec.fit(read).teachers(read)[0], [point, comma, np.nan, point, comma])
+
+
+@pytest.mark.parametrize(
+    ("cell", "mark", "expected"),
+    [
+        *[("20%", ".", 0.2), ("12,5 %", ",", 0.125), ("-150%", ".", -1.5), ("1e3", ".", 1000), (".5", ".", 0.5)],
+        *[("3,5", ",", 3.5), ("1,234.5", ".", 1234.5), ("1.234,5", ",", 1234.5), ("1,234", ".", 1234)],
+        *[("1,234", ",", 1.234), ("1.234.567", ",", 1234567), ("-$3.25", ".", -3.25), ("4,5 €", ",", 4.5)],
+    ],
+)
+def test_the_three_readers_of_numbers_agree(tmp_path, cell, mark, expected):
+    answer = read_numerals(read_cells([cell], "gold"), mark)
+    feature = written_numbers(pa.array([cell], pa.large_string()), mark)[0]
+    read = [*values(tmp_path, [cell], decimal=mark), *feature, *(answer.numbers / np.maximum(answer.out_of, 1))]
+    assert read == pytest.approx([expected] * 3)

@@ -176,3 +176,14 @@ def test_batches_know_their_place(tmp_path, monkeypatch):
     (tmp_path / "a.csv").write_text(VARIANTS["quoted"], encoding="utf-8")
     batches = list(read_batches(open_source(tmp_path / "a.csv", Hints()), Hints()))
     assert [(len(batch), batch.place(0).split(", ")[-1]) for batch in batches] == [(2, "line 2"), (1, "line 7")]
+
+
+def test_a_no_break_space_may_be_all_that_shows_a_code_page(tmp_path):
+    table = read(tmp_path, ("a;teacher\n" + "1;5\xa0200\n" * 50).encode("cp1252"))
+    assert table.column("teacher")[0].as_py() == "5\xa0200"
+    assert "5\\xa0200" in table.source.notes[0]
+
+
+@pytest.mark.parametrize("cell", ["é", "<meta charset=windows-1252> café", "\x1b$B é", "\x01" * 9 + "é", "\xa0x"])
+def test_valid_utf_8_is_read_as_that(tmp_path, cell):
+    assert read(tmp_path, f"a,teacher\n1,{cell}\n").column("teacher").to_pylist() == [cell]

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outgrow.files.dates import ORDERS, parse_dates, parse_serials
-from outgrow.files.numbers import Numbers, parse_numbers
+from outgrow.files.numbers import Numbers, parse_answers, parse_numbers, same_unit, settle_marks
 from outgrow.files.tables import Table, as_text, is_list, is_text
 
 # What stands for "no value" among numbers, dates and booleans. Among text these are values like any other.
@@ -54,6 +54,9 @@ class Reading:
     kind: str  # "number", "date", "boolean", "vector", "text"; or "other" for a Parquet type that is none of these
     habit: str = ""  # the decimal mark, or the order of day and month, where the file showed one
     unit: str = ""
+
+
+NUMBERS = Reading("number")  # of which nothing more is known
 
 
 def read_columns(
@@ -98,21 +101,42 @@ class ColumnReader:
         self._check_read(name, cells, _present(values), kind, known)
         return values, Reading(kind)
 
-    def answers(self, name: str) -> np.ndarray | None:
-        """A teacher's or gold's numbers, NaN where blank. None if some cell is not plainly one, as in "Rating: 4"."""
+    def answers(self, name: str, known: Reading = NUMBERS) -> tuple[np.ndarray | pa.ChunkedArray, Reading]:
+        """A teacher's or gold's numbers, NaN where blank, and how they are written. `known` is how others were.
+
+        If some cell is not plainly a number, as "Rating: 4" is not, the column stays text for the estimator to read,
+        with its numbers written so that no decimal mark is in doubt.
+        """
         column = self.table.column(name)
         if not is_text(column):
             if _kind_of(column.type) != "number":
-                return None
-            values = column.cast(pa.float64(), safe=False).to_numpy()
-        else:
-            cells = _trimmed(column, BLANK_CELLS)
-            if not parse_numbers(_sample(cells)).valid.all():
-                return None
-            numbers = parse_numbers(cells)
-            if numbers.unit == "%" or (_present(cells) & ~numbers.valid).any():
-                return None
-            values = numbers.values(self._mark(name, cells, numbers, None) or ".")
+                return column, NUMBERS
+            return self._finite(name, column.cast(pa.float64(), safe=False).to_numpy()), NUMBERS
+        cells = _trimmed(column, BLANK_CELLS)
+        numbers = parse_answers(cells)
+        if known.unit and numbers.unit and not same_unit(known.unit, numbers.unit):
+            problem = f"is in {numbers.unit}, and other answers are in {known.unit}. Write them all in one unit."
+            raise self.table.mistake(name, int(numbers.valid.argmax()), problem)
+        mark = self._mark(name, cells, numbers, known)
+        # A stray 3,5 in a comma-separated file, or a point taken by default, says nothing of other answers.
+        shown = self.table.hints.decimal or (self.table.source.separator != "," and mark in {",", *numbers.marks})
+        values = self._finite(name, numbers.values(mark or "."))
+        reading = Reading("number", mark if shown else "", numbers.unit)
+        plain = numbers.valid & (numbers.unit != "%")  # the estimator sets percentages on the scale of the others
+        if (plain == _present(cells)).all():
+            return values, reading
+        spelled = settle_marks(pa.array(values, mask=~plain).cast(cells.type), ".")
+        return pa.chunked_array([pc.coalesce(spelled, settle_marks(cells, mark or known.habit))]), reading
+
+    def has_amounts(self, name: str) -> bool:
+        """Whether a column is text of which most cells are numbers, and none a code such as 007."""
+        column = self.table.column(name)
+        if not is_text(column) or pc.any(pc.match_substring_regex(column, r"^\s*0\d+\s*$")).as_py():
+            return False
+        sample = _sample(_trimmed(column, BLANK_CELLS))
+        return bool(2 * parse_answers(sample).valid.sum() > len(sample))
+
+    def _finite(self, name: str, values: np.ndarray) -> np.ndarray:
         if np.isinf(values).any():
             raise self.table.mistake(name, int(np.isinf(values).argmax()), "is infinite. Correct it, or blank it.")
         return values
@@ -141,9 +165,10 @@ class ColumnReader:
         row = int(numbers.ambiguous.argmax())
         commas = pc.any(pc.match_substring(cells.filter(numbers.ambiguous), ",")).as_py()
         separator = self.table.source.separator
-        if not commas and (separator == "," or marks):
+        habit = {known.habit} if known and known.habit else set()
+        if not commas and (marks or (separator == "," and habit != {","})):
             return "."
-        marks = marks or self._file_marks or ({known.habit} if known and known.habit else set())
+        marks = marks or self._file_marks or habit
         if len(marks) == 1:
             return next(iter(marks))
         if not commas and separator != ";" and not marks:

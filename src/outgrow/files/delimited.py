@@ -48,6 +48,7 @@ class _Layout:
     header_line: int = 0
     padded: bool = False  # a space follows each separator
     quoted: bool = True  # quotes enclose cells; if not, they are ordinary characters
+    keep_empty: bool = False
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each data row, with the line that it starts on."""
@@ -66,6 +67,8 @@ class _Layout:
                         if len(row) != width:
                             raise self._ragged(line, row)
                         yield line, row
+                    elif self.keep_empty and max(len(row), 1) == width:
+                        yield line, row or [""]
                     line = self.header_line + reader.line_num + 1
             except csv.Error as error:
                 if "field limit" in str(error):
@@ -77,7 +80,7 @@ class _Layout:
 
     def batches(self) -> Iterator[pa.Table]:
         """The data rows, in batches."""
-        if self.encoding == "utf-8-sig" and not self.padded and not _has_quote(self.path):
+        if self.encoding == "utf-8-sig" and not (self.padded or self.keep_empty or _has_quote(self.path)):
             yield from self._plain_batches()
             return
         rows = self.rows()
@@ -130,7 +133,7 @@ def open_delimited(path: Path, hints: Hints) -> Source:
     padded = len(names) > 1 and all(name.startswith(" ") for name in names[1:])
     if padded:
         names = _split(lines, separator, padded=True)[1][header]
-    layout = _Layout(path, encoding, separator, tuple(names), ends[header], padded)
+    layout = _Layout(path, encoding, separator, tuple(names), ends[header], padded, keep_empty=hints.keep_empty)
     if separator == "\t" and _has_quote(path):
         try:
             sum(1 for _ in layout.rows())

@@ -20,13 +20,23 @@ def read_embeddings(path: PathLike, total: int, rows: np.ndarray | None = None) 
     return windows[0] if len(windows) == 1 else np.concatenate(windows)
 
 
-def _mapped(path: PathLike, rows: int) -> np.ndarray:
+def count_vectors(path: PathLike) -> int | None:
+    """How many rows the file has, if it holds a matrix."""
+    matrix = _opened(path)
+    return len(matrix) if matrix.ndim == 2 else None
+
+
+def _opened(path: PathLike) -> np.ndarray:
     try:
-        matrix = np.lib.format.open_memmap(path, mode="r")
+        return np.lib.format.open_memmap(path, mode="r")
     except OSError as error:
         raise OutgrowError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except (ValueError, EOFError) as error:
         raise OutgrowError(f"{path} is not a whole .npy file of numbers. Write it with numpy.save.") from error
+
+
+def _mapped(path: PathLike, rows: int) -> np.ndarray:
+    matrix = _opened(path)
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or len(matrix) != rows or not matrix.size:
         raise OutgrowError(
             f"{path} holds {matrix.dtype} of shape {matrix.shape}, and the table has {rows:,} rows. "

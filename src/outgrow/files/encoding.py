@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,8 +23,6 @@ def find_encoding(path: Path, stated: str | None) -> tuple[str, tuple[str, ...]]
     with path.open("rb") as file:
         blocks = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(), b"")
         sample = b"" if stated else next((block for block in blocks if not block.isascii()), b"")
-    if not stated and sample.decode(errors="ignore").encode() == sample:  # UTF-8 needs no guess, and no guesser loaded
-        return "utf-8-sig", ()
     guess = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_CANDIDATES, prefer_superset=True)
     try:
         name = codecs.lookup(stated or guess["encoding"] or "utf-8").name
@@ -31,7 +30,8 @@ def find_encoding(path: Path, stated: str | None) -> tuple[str, tuple[str, ...]]
         raise OutgrowError(f"There is no encoding {stated!r}. Give one such as utf-8 or cp1252.") from None
     if stated or name.startswith("utf"):
         return "utf-8-sig" if name == "utf-8" else name, ()
-    word = next(word for word in sample.decode(name, "replace").replace(",", " ").split() if not word.isascii())
+    words = re.split(r"[,;|\s]", sample.decode(name, "replace"), flags=re.ASCII)  # a no-break space is no gap
+    word = next((word for word in words if not word.isascii()), "")
     return name, (f"Read {path.name} as {name}, which gives {word[:30]!r}. If that is garbled, use --encoding.",)
 
 

@@ -77,6 +77,30 @@ def parse_numbers(cells: pa.Array) -> Numbers:
     return Numbers(_parse(cells, _POINT, ","), _parse(cells, _COMMA, "."), unit) if unit else bare
 
 
+def parse_answers(cells: pa.Array) -> Numbers:
+    """As `parse_numbers`, among refusals and remarks: a unit counts if most of the cells with a digit carry it."""
+    with suppress(pa.ArrowInvalid):
+        return _parse_plain(cells)
+    digits = _matches(cells, r"(?i)\pN|^[+-]?(inf|infinity|∞)$")
+    numbers = parse_numbers(pc.if_else(digits, cells, None))
+    if numbers.unit and 2 * numbers.valid.sum() <= digits.sum():
+        return Numbers(*np.full((2, len(cells)), np.nan))
+    return numbers
+
+
+def same_unit(one: str, other: str) -> bool:
+    """Letter case counts, as in mW and MW. So does the s of ms, but not that of stars."""
+    return len({unit.removesuffix("s") if len(unit) > 3 else unit for unit in (one, other)}) == 1
+
+
+def settle_marks(cells: pa.Array, mark: str) -> pa.Array:
+    """Rewrite each 5.200 or 5,200 within the text as 5200 or 5.2000, going by the decimal `mark` if there is one."""
+    for sign in ".," if mark else ():
+        pattern = rf"(^|[^\d.,])([1-9]\d{{0,2}})[{sign}](\d{{3}})([.,]?$|[^\d.,]|[.,]\D)"
+        cells = pc.replace_substring_regex(cells, pattern, r"\1\2.\30\4" if sign == mark else r"\1\2\3\4")
+    return cells
+
+
 def _parse_plain(cells: pa.Array) -> Numbers:
     """The common case, with no pattern run on every cell: all are numbers as a program writes them."""
     _floats(cells[:100])  # a failing cast is slow, so let it fail early

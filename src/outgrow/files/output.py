@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from outgrow.errors import OutgrowError
 from outgrow.files.atomic import PathLike, replacing
 from outgrow.files.source import BATCH_ROWS
-from outgrow.files.tables import PARQUET, RECORDS, WORKBOOKS, as_text
+from outgrow.files.tables import PARQUET, RECORDS, WORKBOOKS, as_text, plain_cells
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # what an xlsx worksheet holds below its header
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{0,5}[1-9])?")  # a spreadsheet shows these exactly as typed
@@ -102,10 +102,9 @@ def _write_records(path: Path, batches: Iterator[pa.Table], *, lines: bool) -> N
     opening, between, closing = ("", "\n", "\n") if lines else ("[\n", ",\n", "\n]\n")
     with path.open("w", encoding="utf-8", newline="") as file:
         for number, batch in enumerate(batches):
-            records = (
-                json.dumps({name: cell if cell == cell else None for name, cell in row.items()}, default=str)
-                for row in batch.to_pylist()
-            )
+            rows = zip(*map(plain_cells, batch.columns), strict=True)
+            values = ([cell if cell == cell else None for cell in row] for row in rows)
+            records = (json.dumps(dict(zip(batch.column_names, row, strict=True)), default=str) for row in values)
             file.write((between if number else opening) + between.join(records))
         file.write(closing)
 

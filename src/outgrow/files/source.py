@@ -26,6 +26,7 @@ class Hints:
     encoding: str | None = None
     decimal: str | None = None  # "." or ","
     dates: str | None = None  # "day-first" or "month-first"
+    keep_empty: bool = False  # whether a row of empty cells is data, as it is when its features lie in another file
 
     def matches(self, cells: Sequence[str]) -> int:
         """How many of the expected names are among `cells`."""

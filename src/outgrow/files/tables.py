@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property, reduce
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -106,7 +107,7 @@ class Table:
 
     def mistake(self, name: str, row: int, problem: str) -> OutgrowError:
         """An error that names a cell's line, column and value. `problem` finishes the sentence and gives the fix."""
-        value = str(self.column(name)[row].as_py())[:60]
+        value = str(plain_cells(self.column(name).slice(row, 1))[0])[:60]
         return OutgrowError(f"{self.place(row)}: {value!r} in column {name!r} {problem}")
 
 
@@ -175,8 +176,24 @@ def is_opaque(dtype: pa.DataType) -> bool:
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Any column as text, null where it is null. Lists and records become JSON, and bytes base64."""
     if is_opaque(column.type):
-        return pa.chunked_array([[None if cell is None else _spell(cell) for cell in column.to_pylist()]], pa.string())
+        return pa.chunked_array([[None if cell is None else _spell(cell) for cell in plain_cells(column)]], pa.string())
     return column if is_text(column) else column.cast(pa.string())
+
+
+def plain_cells(column: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """Cells as Python's values. Its times stop at microseconds, so those in nanoseconds become text."""
+    dtype = _without_nanoseconds(column.type)
+    return (column if dtype == column.type else column.cast(dtype)).to_pylist()
+
+
+def _without_nanoseconds(dtype: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(dtype):
+        return pa.struct([field.with_type(_without_nanoseconds(field.type)) for field in dtype])
+    if pa.types.is_map(dtype):
+        return pa.map_(_without_nanoseconds(dtype.key_type), _without_nanoseconds(dtype.item_type))
+    if is_list(dtype) and (inner := _without_nanoseconds(dtype.value_type)) != dtype.value_type:
+        return pa.large_list(inner)
+    return pa.string() if getattr(dtype, "unit", "") == "ns" else dtype
 
 
 def _spell(cell: object) -> str:
@@ -229,7 +246,7 @@ def _holds_anything(column: pa.ChunkedArray) -> bool:
 
 def refuse_totals(table: Table) -> None:
     """A spreadsheet's last row may sum the others. It says "Total" in a column where no other row does."""
-    last = {name: column[-1].as_py() for name, column in zip(table.names, table.cells.columns, strict=True)}
+    last = {name: plain_cells(table.column(name)[-1:])[0] for name in table.names}
     texts = {name: cell for name, cell in last.items() if isinstance(cell, str) and cell.strip()}
     words = {name: cell for name, cell in texts.items() if any(map(str.isalpha, cell))}
     if table.total < 3 or len(words) != 1 or len(texts) < 2:

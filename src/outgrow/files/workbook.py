@@ -31,7 +31,9 @@ def open_workbook(path: Path, hints: Hints) -> Source:
     name = max(heads, key=evidence)
     header = find_header(heads[name], hints, path)
     cells = (list(map(_text, row)) for row in sheets[name].to_python(skip_empty_area=False)[header + 1 :])
-    rows = [(number, row) for number, row in enumerate(cells, header + 2) if any(map(str.strip, row))]
+    rows = [
+        (number, row) for number, row in enumerate(cells, header + 2) if hints.keep_empty or any(map(str.strip, row))
+    ]
 
     def batches() -> Iterator[pa.Table]:
         for start in range(0, len(rows), BATCH_ROWS):

@@ -7,12 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from outgrow.cli.job.labelled import OUTPUTS, UNFAMILIAR
-from outgrow.cli.job.roles import Roles, read_answers, read_groups
+from outgrow.cli.job.roles import Roles, answer_reading, read_answers, read_groups
 from outgrow.cli.job.saved import Saved
-from outgrow.cli.job.seen import row_marks, spaced, table_mark
+from outgrow.cli.job.seen import spaced, table_mark
 from outgrow.cli.job.summary import known, strict, verdicts
 from outgrow.cli.job.survey import open_data, survey
 from outgrow.cli.job.writing import Labeller, write_labels
@@ -67,7 +65,8 @@ def _check_replaceable(out: Path) -> None:
 
 def run_evaluate(saved: Saved, path: Path, roles: Roles, embeddings: Path | None, hints: Hints) -> dict[str, Any]:
     """The verdicts on fresh gold. The fit's groups apply if the table has that column too."""
-    roles.check()
+    if saved.recipe.roles.teachers or not saved.recipe.roles.probabilities:
+        roles.check()
     codec, readings, group = saved.model.codec_, saved.recipe.readings, saved.recipe.roles.group
     data = open_data(path, hints, (*roles.named, *readings), embeddings)
     roles = replace(roles, group=roles.group or (group and data.head.lookup(group))).spelt_as_in(data.head)
@@ -80,20 +79,14 @@ def run_evaluate(saved: Saved, path: Path, roles: Roles, embeddings: Path | None
             "with more gold for these, run fit again: its verdicts hold each gold row out."
         )
     with numbered(table.rows):
-        truth = codec.gold(read_answers(table, str(roles.gold), saved.model.task))
+        answer_reading(table, roles, saved.model.task, saved.recipe.answers)
+        truth = codec.gold(read_answers(table, str(roles.gold), saved.model.task, saved.recipe.answers))
         found.check_sought(table, known(truth))
-        rows = np.flatnonzero(known(truth))
-        trained = rows[np.isin(row_marks(X, readings, rows), saved.recipe.seen_gold)]
-        if len(trained) == len(rows):
-            held = "only gold that the model was fitted on" if len(rows) else "no gold"
-            raise OutgrowError(f"Column {roles.gold!r} of {path} holds {held}. Label a random sample of new rows.")
-        truth[trained] = np.nan if saved.model.task == "regression" else -1
-        judged = saved.model.evaluate(X, saved.teachers(table, roles), codec.decode(truth), read_groups(table, roles))
-    notes = list(table.source.notes)
-    if len(trained):
-        notes.append(
-            f"Set aside {len(trained):,} of the {len(rows):,} gold rows: the model was fitted on their labels."
-        )
-    fresh = len(rows) - len(trained)
-    summary = {"rows": data.total, "gold_rows": fresh, "random_gold_rows": fresh, "verdict": verdicts(judged)}
+        if not (given := int(known(truth).sum())):
+            raise OutgrowError(f"Column {roles.gold!r} of {path} holds no gold. Label a random sample of new rows.")
+        judged = saved.model.evaluation(X, saved.teachers(table, roles), codec.decode(truth), read_groups(table, roles))
+    notes, fresh = list(table.source.notes), judged.fresh
+    if fresh < given:
+        notes.append(f"Set aside {given - fresh:,} of the {given:,} gold rows: the model was fitted on their labels.")
+    summary = {"rows": data.total, "gold_rows": fresh, "random_gold_rows": fresh, "verdict": verdicts(judged.verdicts)}
     return strict({**summary, "notes": notes})

@@ -20,15 +20,16 @@ from outgrow.cli.job.labelled import label_type
 from outgrow.cli.job.looks import look_for, mark_rows, recorded
 from outgrow.cli.job.problem import Problem, Settings, decide_task
 from outgrow.cli.job.record import MODEL, REPORT, SAMPLE, SUMMARY, WORK_MODEL, Recipe, Run
-from outgrow.cli.job.roles import Roles, read_groups, read_teachers
+from outgrow.cli.job.roles import Roles, answer_reading, read_groups, read_teachers
 from outgrow.cli.job.saved import open_model
-from outgrow.cli.job.seen import gold_marks, spaced, table_mark
-from outgrow.cli.job.summary import has_gold, known, summarise
+from outgrow.cli.job.seen import spaced, table_mark
+from outgrow.cli.job.summary import has_gold, summarise
 from outgrow.cli.job.survey import Survey, open_data, survey
 from outgrow.cli.job.writing import Labeller, write_labels
 from outgrow.errors import numbered
 from outgrow.files.atomic import check_distinct
 from outgrow.files.blocks import Blocks
+from outgrow.files.columns import Reading
 from outgrow.files.folder import WORK, open_folder
 from outgrow.files.output import write_table
 from outgrow.files.sheets import sheet_rows
@@ -91,7 +92,8 @@ def run_fit(request: Request, say: Say) -> Fitted:
         table = found.sample(sheets.in_force)
         with numbered(table.rows):
             task, why = decide_task(table, roles, request.settings)
-            gold, picked_gold, overruled = read_gold(table, roles, sheets, task)
+            answers = answer_reading(table, roles, task)
+            gold, picked_gold, overruled = read_gold(table, roles, sheets, task, answers)
             features = choose_features(table, roles, request.choice)
             teachers, groups = read_teachers(table, roles, task), read_groups(table, roles)
             problem = Problem(task, request.settings, features, teachers, gold, picked_gold, groups, table.rows, found)
@@ -112,7 +114,7 @@ def run_fit(request: Request, say: Say) -> Fitted:
                 model = problem.fit(rest, request.device, earlier_looks=(look or 1) - 1)
 
             run = Run(
-                _recipe(table, spaced(found.table), roles, features, model, request.embeddings),
+                _recipe(table, spaced(found.table), roles, features, model, request.embeddings, answers),
                 labels=request.labels,
                 rows=data.total,
                 work=problem.fingerprint,
@@ -168,18 +170,23 @@ def _without(rows: np.ndarray, blocks: Iterator[Table]) -> Iterator[Table]:
 
 
 def _recipe(
-    table: Table, marked: Table, roles: Roles, features: Features, model: Model, embeddings: Path | None
+    table: Table,
+    marked: Table,
+    roles: Roles,
+    features: Features,
+    model: Model,
+    embeddings: Path | None,
+    answers: Reading,
 ) -> Recipe:
     used = model.featurizer_.used if model.featurizer_ else {}
     readings = {name: features.readings[name] for name in used if name != EMBEDDINGS}
-    gold_rows = np.flatnonzero(known(model.gold_.random) | known(model.gold_.picked))
     return Recipe(
         roles,
         readings,
         embedding_width(features.X),
         table_mark(read_features(marked, readings, used, embeddings, fitted=False), readings),
-        gold_marks(features.X, readings, gold_rows),
         label_type(table, roles, model.codec_.state().get("classes")),
+        answers,
     )
 
 

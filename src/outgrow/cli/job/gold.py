@@ -13,8 +13,10 @@ import pyarrow as pa
 from outgrow.cli.job.roles import Roles, read_answers
 from outgrow.errors import OutgrowError
 from outgrow.features.reading.spelling import BLANKS, key
+from outgrow.files.columns import Reading
 from outgrow.files.sheets import Entry, read_sheet, verify
-from outgrow.files.tables import Table, is_text
+from outgrow.files.source import Source
+from outgrow.files.tables import Table, is_text, plain_cells
 
 
 @dataclass(frozen=True)
@@ -88,19 +90,24 @@ def _outgrown(entries: Sequence[Entry], total: int) -> list[Entry]:
     return [entry for entry in before if (total - entry.among) * len(before) > total]
 
 
-def read_gold(table: Table, roles: Roles, labels: SheetLabels, task: str) -> tuple[Any, Any, list[str]]:
+def read_gold(
+    table: Table, roles: Roles, labels: SheetLabels, task: str, answers: Reading
+) -> tuple[Any, Any, list[str]]:
     """The estimators' `gold` and `picked_gold`, and notes. The data's columns overrule sheets of earlier runs."""
     columns = [name and read_answers(table, name, task) for name in (roles.gold, roles.picked_gold)]
     if not labels.in_force:
         return columns[0], columns[1], []
     gold, picked = (_objects(column, len(table)) for column in columns)
     own_type = _own_values(table, roles) if task == "classification" else {}
+    entries = list(labels.in_force.values())
+    amounts = _amounts(table, entries, answers) if task == "regression" else {}
     overruled = 0
-    for row, entry in zip(table.locate(labels.in_force).tolist(), labels.in_force.values(), strict=True):
+    for row, entry in zip(table.locate(labels.in_force).tolist(), entries, strict=True):
+        label = amounts.get(entry.row, own_type.get(key(entry.gold), entry.gold))
         given = [cell for cell in (gold[row], picked[row]) if cell is not None and key(cell) not in BLANKS]
         if not given:
-            (picked if entry.picked else gold)[row] = own_type.get(key(entry.gold), entry.gold)
-        elif not _agree(given[0], entry.gold):
+            (picked if entry.picked else gold)[row] = label
+        elif not _agree(given[0], amounts.get(entry.row, entry.gold)):
             if entry.row in labels.fresh:
                 raise _conflict(entry, given[0], table.place(row))
             overruled += 1
@@ -108,12 +115,24 @@ def read_gold(table: Table, roles: Roles, labels: SheetLabels, task: str) -> tup
     return _packed(gold), _packed(picked), [note] if overruled else []
 
 
+def _amounts(table: Table, entries: Sequence[Entry], answers: Reading) -> dict[int, Any]:
+    """Each row's label, read as a column of the data would be. Where a sheet leaves doubt, the `answers` settle it."""
+    amounts: dict[int, Any] = {}
+    for sheet in dict.fromkeys(entry.sheet for entry in entries):
+        own = [entry for entry in entries if entry.sheet == sheet]
+        cells, places = pa.table({"gold": [entry.gold for entry in own]}), [f"row {entry.row}" for entry in own]
+        source = Source(Path(sheet), [cells].__iter__, places.__getitem__)
+        column = read_answers(Table(cells, source, table.hints), "gold", "regression", answers)
+        amounts.update(zip((entry.row for entry in own), _objects(column, len(own)), strict=True))
+    return amounts
+
+
 def _objects(column: Any, rows: int) -> np.ndarray:
     cells = np.full(rows, None, object)
     if isinstance(column, np.ndarray):
         cells[~np.isnan(column)] = column[~np.isnan(column)]
     elif column is not None:
-        cells[:] = column.to_pylist()
+        cells[:] = plain_cells(column)
     return cells
 
 
@@ -126,7 +145,7 @@ def _own_values(table: Table, roles: Roles) -> dict[str, Any]:
     """A sheet holds text. Where the teacher's classes are numbers or booleans, its labels become those."""
     typed = (column for column in map(table.column, roles.teachers) if not is_text(column))
     columns = (column for column in typed if pa.types.is_primitive(column.type))
-    values = (value for column in columns for value in column.unique().to_pylist())
+    values = (value for column in columns for value in plain_cells(column.unique()))
     return {key(value): value for value in values if isinstance(value, int | float)}
 
 

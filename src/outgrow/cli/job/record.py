@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 from outgrow.cli.job.looks import Looks
 from outgrow.cli.job.roles import Roles
 from outgrow.errors import OutgrowError
-from outgrow.files.columns import Reading
+from outgrow.files.columns import NUMBERS, Reading
 from outgrow.files.container import read_container, write_container
 from outgrow.files.folder import WORK
 from outgrow.files.sheets import Entry
@@ -32,14 +31,16 @@ class Recipe:
     readings: dict[str, Reading]  # of the columns that the model uses
     embeddings: int = 0  # the width of --embeddings
     seen: str = ""  # the fingerprint of the training rows' features
-    seen_gold: Sequence[str] = ()  # a hash of each gold row's features
     label_type: str = ""  # the Arrow type to write labels as, if not the classes' own
+    answers: Reading = NUMBERS  # how the teachers and gold wrote numbers
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Recipe:
         roles = Roles(**{**saved["roles"], "teachers": tuple(saved["roles"]["teachers"])})
         readings = {name: Reading(**reading) for name, reading in saved["readings"].items()}
-        return cls(**{**saved, "roles": roles, "readings": readings})
+        plain = {field.name: saved[field.name] for field in fields(cls) if field.name in saved}
+        answers = Reading(**saved["answers"]) if "answers" in saved else NUMBERS
+        return cls(**{**plain, "roles": roles, "readings": readings, "answers": answers})
 
     def attach(self, model: Path) -> None:
         meta, arrays = read_container(model)

@@ -16,9 +16,9 @@ import pyarrow.compute as pc
 from outgrow.errors import OutgrowError
 from outgrow.features.answers import Confident
 from outgrow.features.reading.spelling import key
-from outgrow.files.columns import ColumnReader
+from outgrow.files.columns import NUMBERS, ColumnReader, Reading
 from outgrow.files.source import name_key
-from outgrow.files.tables import Table, as_text, is_text
+from outgrow.files.tables import Table, as_text
 
 _TIE_BREAK = 1e-6  # added to the probability of the teacher's own label
 
@@ -106,15 +106,23 @@ class Roles:
         return roles if len(roles.probability_columns(table)) > 1 else replace(roles, probabilities=None)
 
 
-def read_answers(table: Table, name: str, task: str) -> Any:
-    """A teacher's or gold's column. Classes stay as typed; so do numbers among words, which the estimator reads."""
-    numbers = ColumnReader(table).answers(name) if task == "regression" else None
-    return table.column(name) if numbers is None else numbers
+def read_answers(table: Table, name: str, task: str, known: Reading = NUMBERS) -> Any:
+    """A teacher's or gold's column. Classes stay as typed. `known` is how a fit's answers were written."""
+    return ColumnReader(table).answers(name, known)[0] if task == "regression" else table.column(name)
 
 
-def read_teachers(table: Table, roles: Roles, task: str) -> dict[str, Any]:
+def answer_reading(table: Table, roles: Roles, task: str, known: Reading = NUMBERS) -> Reading:
+    """The decimal mark and the unit of the teachers and gold. Numbers in two units are refused."""
+    reader, habit = ColumnReader(table), ""
+    for name in (*roles.teachers, *roles.truths) if task == "regression" else ():
+        own = reader.answers(name, known)[1]
+        known, habit = replace(known, unit=known.unit or own.unit), habit or own.habit
+    return replace(known, habit=habit or known.habit)
+
+
+def read_teachers(table: Table, roles: Roles, task: str, known: Reading = NUMBERS) -> dict[str, Any]:
     """The estimators' `y`."""
-    teachers = {name: read_answers(table, name, task) for name in roles.teachers}
+    teachers = {name: read_answers(table, name, task, known) for name in roles.teachers}
     if extra := roles.probabilities or roles.confidence:
         if task == "regression":
             raise OutgrowError("Probabilities and confidence are for classes. Leave them out, or change --task.")
@@ -139,12 +147,10 @@ def read_groups(table: Table, roles: Roles) -> np.ndarray | None:
 def plain_answers(table: Table, names: Sequence[str]) -> dict[str, Any]:
     """Columns for choosing the task: as typed, except that amounts in a spreadsheet's dress become numbers."""
     columns = {name: table.column(name) for name in names}
-    for name, column in columns.items():
-        if is_text(column) and not pc.any(pc.match_substring_regex(column, r"^\s*0\d+\s*$")).as_py():
-            with suppress(OutgrowError):  # the task's own reading names the cell
-                numbers = ColumnReader(table).answers(name)
-                if numbers is not None and (np.nan_to_num(numbers) % 1).any():
-                    columns[name] = numbers
+    reader = ColumnReader(table)
+    for name in filter(reader.has_amounts, names):
+        with suppress(OutgrowError):  # the task's own reading names the cell
+            columns[name] = reader.answers(name)[0]
     return columns
 
 

@@ -43,7 +43,14 @@ class Saved:
     def teachers(self, table: Table, roles: Roles) -> dict[str, Any]:
         """`y`. Columns under other names than in the fit stand for its teachers in order."""
         fitted = self.model.codec_.names
-        teachers = read_teachers(table, roles.for_new_rows(self.recipe.roles, table), self.model.task)
+        teachers = read_teachers(
+            table, roles.for_new_rows(self.recipe.roles, table), self.model.task, self.recipe.answers
+        )
+        if not teachers and (prefix := self.recipe.roles.probabilities):
+            raise OutgrowError(
+                f"The model was fitted with --probabilities {prefix}, and {table.source.path} has no such columns. "
+                "Add them, or name the teacher's labels with --teacher."
+            )
         if len(teachers) != len(fitted):
             raise OutgrowError(
                 f"The model was fitted with {len(fitted)} teacher{'s' * (len(fitted) > 1)} ({', '.join(fitted)}). "

@@ -40,7 +40,8 @@ def run_suggest(path: Path, count: int, out: Path) -> tuple[int, int, list[str]]
         name = run.labels if run.sample is None else SAMPLE
         if not folder.is_ours(name):
             raise OutgrowError(f"{path / name} has changed or gone, and the rows come from it. Run fit again.")
-        table = read_table(path / name, Hints(run.recipe.roles.named, encoding="utf-8"))
+        hints = Hints(run.recipe.roles.named, encoding="utf-8", decimal=run.recipe.answers.habit or None)
+        table = read_table(path / name, hints)
         if run.sample is not None:
             table = replace(table, rows=np.array(run.sample), among=run.rows)
         model = Model.load(path / WORK_MODEL)

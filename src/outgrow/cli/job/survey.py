@@ -15,13 +15,14 @@ import pyarrow.compute as pc
 from outgrow.cli.job.roles import Roles
 from outgrow.cli.job.seen import spaced_rows
 from outgrow.cli.job.tally import Tally, comparable
+from outgrow.errors import OutgrowError
 from outgrow.features.reading.spelling import BLANKS, key
 from outgrow.files.blocks import Blocks, open_blocks
 from outgrow.files.columns import BLANK_CELLS
-from outgrow.files.embeddings import read_embeddings
+from outgrow.files.embeddings import count_vectors, read_embeddings
 from outgrow.files.fingerprint import fingerprint
 from outgrow.files.source import Hints
-from outgrow.files.tables import Table, is_list
+from outgrow.files.tables import Table, is_list, plain_cells
 from outgrow.limits import GOLD_ROWS
 from outgrow.student import work
 from outgrow.student.arguments import seed_from
@@ -75,9 +76,23 @@ class _Found:
 def open_data(
     path: Path, hints: Hints, expected: tuple[str, ...], embeddings: Path | None, *, remote: bool = False
 ) -> Blocks:
-    """Open a table that should have the `expected` columns. Parquet streams once a sample would not be all of it."""
+    """Open a table that should have the `expected` columns. Parquet streams once a sample would not be all of it.
+
+    Empty rows are data if there are `embeddings` for them.
+    """
     hints = replace(hints, expected=expected)
-    return open_blocks(path, hints, most_held=work.SAMPLE_ROWS, beside=embeddings, remote=remote)
+    opened = partial(open_blocks, path, most_held=work.SAMPLE_ROWS, beside=embeddings, remote=remote)
+    data = opened(hints)
+    vectors = count_vectors(embeddings) if embeddings else None
+    if vectors is None or vectors <= data.total:
+        return data
+    whole = opened(replace(hints, keep_empty=True))
+    if whole.total not in (vectors, data.total):
+        raise OutgrowError(
+            f"{path} has {data.total:,} rows with something in them and {whole.total - data.total:,} empty ones, and "
+            f"{embeddings} has {vectors:,} rows. Add a column of row numbers, so that no row of data is empty."
+        )
+    return whole
 
 
 def survey(
@@ -119,7 +134,7 @@ def _unsought(gold: Tally, name: str, total: int, classes: Sequence[Any]) -> Tal
 
 
 def _blank(tally: Tally, keys: frozenset[str]) -> np.ndarray:
-    values = tally.values.to_pylist()
+    values = plain_cells(tally.values)
     return np.array([value is None or value != value or key(str(value)) in keys for value in values], bool)
 
 
