@@ -76,11 +76,12 @@ def _cell_marks(part: Column, values: pa.Array) -> np.ndarray:
         return _bits(cells.written_numbers(values, part.decimal_mark)[0])
     if part.kind == "date":
         return np.nan_to_num(cells.seconds(values)[0]).astype(np.int64).view(np.uint64)
-    if is_list(values.type):
+    if part.kind == "embedding" and is_list(values.type):
         lengths = pc.list_value_length(values).fill_null(0).to_numpy()
-        bounds = np.r_[0, np.cumsum(lengths)]
-        places = np.arange(bounds[-1]) - np.repeat(bounds[:-1], lengths)
-        return _row_sums(pc.list_flatten(values).to_numpy(zero_copy_only=False), places, bounds)
+        marks, numbers = np.zeros(len(values), np.uint64), pc.list_flatten(values).to_numpy(zero_copy_only=False)
+        if lengths.any():  # the reader has refused lists of several lengths
+            marks[lengths > 0] = _matrix_marks(numbers.reshape(-1, lengths.max()))
+        return marks
     if not pa.types.is_large_binary(values.type):
         values = cells.keys(values) if part.kind == "category" else cells.texts(values)
     distinct = values.cast(pa.large_binary()).fill_null(b"").dictionary_encode()
@@ -101,15 +102,11 @@ def _picture(path: bytes) -> bytes:
 def _matrix_marks(X: Any) -> np.ndarray:
     """The sum of each number's bits times its column's odd weight, modulo 2^64. It is the same dense and sparse."""
     if is_sparse(X):
-        return _row_sums(X.data, X.indices, X.indptr)
+        totals = np.zeros(len(X.data) + 1, np.uint64)
+        np.cumsum(_bits(X.data) * _weights(X.indices), out=totals[1:])
+        return np.diff(totals[X.indptr])
     weights = _weights(np.arange(X.shape[1]))
     return np.concatenate([_bits(X[part]) @ weights for part in slices(len(X), 8 * X.shape[1])])
-
-
-def _row_sums(numbers: np.ndarray, places: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    totals = np.zeros(len(numbers) + 1, np.uint64)
-    np.cumsum(_bits(numbers) * _weights(places), out=totals[1:])
-    return np.diff(totals[bounds])
 
 
 def _bits(numbers: np.ndarray) -> np.ndarray:
