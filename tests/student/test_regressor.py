@@ -198,10 +198,12 @@ def test_new_rows_get_what_the_training_rows_got(numbers):
 def test_a_passing_bias_is_not_carried_into_later_dates(numbers):
     data = numbers(bias=0, noise=0.3)
     days = np.sort(data.rng.integers(300, size=500))
-    X = {f"x{j}": data.X[:, j] for j in range(8)} | {"day": np.datetime64("2020-01-01") + days}
+    X = {f"x{j}": data.X[:, j] for j in range(8)} | {"day": np.datetime64("2020-01-01") + days.astype("m8[D]")}
     model = fit(data, X=X, y=data.teacher + 0.6 * (days > 240))
     new = {f"x{j}": data.new[:, j] for j in range(8)}
-    last, later = (model.predict(new | {"day": np.full(1500, X["day"][-1] + shift)}) for shift in (0, 7 * 261))
+    last, later = (
+        model.predict(new | {"day": np.full(1500, X["day"][-1] + np.timedelta64(shift, "D"))}) for shift in (0, 7 * 261)
+    )
     assert np.abs(later - last).mean() < 0.05
 
 

@@ -132,7 +132,9 @@ def seconds(values: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         _floats(_without(part, pc.equal(part, "")).cast(pa.float64()).fill_null(absent)) for part, absent in parts
     )
     months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
-    first, following = ((months + step).astype("datetime64[D]").astype(np.int64) for step in (0, 1))
+    first, following = (
+        (months + np.timedelta64(step, "M")).astype("datetime64[D]").astype(np.int64) for step in (0, 1)
+    )
     real = (np.minimum(year, np.minimum(month, day)) >= 1) & (month <= 12) & (day <= following - first)
     real &= (hour <= 24) & (minute < 60)
     real &= _mask(pc.not_equal(found.field("day"), "")) | (np.abs(year - 2000) < 150)  # 1234-05 is a code, not a month.
