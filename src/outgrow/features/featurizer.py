@@ -23,9 +23,10 @@ from outgrow.features.columns.vectors import VectorColumn
 from outgrow.features.encoders.hub import locate
 from outgrow.features.encoders.sentences import SHORT_NAMES, SentenceEncoder
 from outgrow.features.encoders.vision import VisionEncoder
-from outgrow.features.sparse import SparseMatrix, is_sparse
+from outgrow.features.sparse import SparseMatrix
 from outgrow.features.table.frames import read_frame
 from outgrow.features.table.selection import select
+from outgrow.spectral.backend import is_sparse
 
 KINDS: dict[str, type[Column]] = {
     column.kind: column for column in (NumberColumn, DateColumn, CategoryColumn, VectorColumn, TextColumn, ImageColumn)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,16 +9,13 @@ import numpy as np
 
 from outgrow.errors import OutgrowError
 from outgrow.features.columns.base import LARGEST
+from outgrow.spectral.backend import is_sparse
 
 _NARROW = 1024  # Up to this many columns in use are kept exactly.
 _DIRECTIONS = 256  # More keeps more of a wide matrix, and widens every row and the model file.
 _MOST_COLUMNS = 32_768  # The most often filled; the directions take 512 bytes for each.
 _LEARNED_FROM = 20_000  # Rows.
 _LOUD = 10  # A column whose entries are this many times the usual size is in other units, and is scaled down.
-
-
-def is_sparse(X: Any) -> bool:
-    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
 
 
 @dataclass(frozen=True, eq=False)

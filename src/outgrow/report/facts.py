@@ -17,6 +17,7 @@ from outgrow.features.classes import ClassCodec
 from outgrow.report.text import clip, number, percent, points
 from outgrow.student.model import Model
 from outgrow.student.spectrum import BandFinding, Spectrum
+from outgrow.student.truth import known
 
 _MOST_SLICES = 6
 # A band that moved rows by less than this, in probability or as a part of the teacher's typical error, is no finding.
@@ -60,7 +61,7 @@ class Facts:
             )
         codec, gold, assessment = model.codec_, model.gold_, model.assessment_
         classes = tuple(map(clip, codec.classes.tolist())) if isinstance(codec, ClassCodec) else None
-        random, picked = (~np.isnan(each) if classes is None else each >= 0 for each in (gold.random, gold.picked))
+        random, picked = known(gold.random), known(gold.picked)
         columns = model.featurizer_.used if model.featurizer_ else {}
         slices = [each for each in assessment.slices if quoting or (each.column == CLUSTER and CLUSTER not in columns)]
         slices.sort(key=lambda each: not each.stands_out)

@@ -10,15 +10,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cache, partial, reduce
+from functools import partial, reduce
 from itertools import pairwise
 from typing import Any, TypeVar
 
 import array_api_compat as compat
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from outgrow.spectral.backend import HOST, Array, Backend, is_sparse, namespace, to_host
+from outgrow.spectral.backend import HOST, Array, Backend, blas, is_sparse, namespace, to_host
 
 T = TypeVar("T")
 
@@ -98,15 +97,6 @@ class Parts:
             terms = [dask.delayed(_subtotal)(terms[i : i + FAN_IN]) for i in range(0, len(terms), FAN_IN)]
         return _compute(terms)[0]
 
-    def only(self, rows: np.ndarray) -> Parts:
-        """The parts that hold any of the sorted `rows`, each cut down to those rows."""
-        edges = np.searchsorted(rows, self.bounds)
-        sources = []
-        for source, start, (low, high) in zip(self.sources, self.bounds, pairwise(edges), strict=False):
-            if high > low:
-                sources.append(_deferred(source, partial(take_rows, rows=rows[low:high] - start)))
-        return replace(self, sources=sources, bounds=np.unique(edges).tolist())
-
     def _spans(self, aligned: Sequence[Any]) -> Iterator[tuple[Any, list[Any]]]:
         for source, span in zip(self.sources, pairwise(self.bounds), strict=True):
             if span[1] > span[0]:
@@ -139,7 +129,7 @@ def _in_order(calls: Iterable[Callable[[], T]], workers: int) -> Iterator[T]:
         yield from map(operator.call, calls)
         return
     # With a call for every core, one BLAS thread each, so that the element-wise work runs in parallel too.
-    limit = _blas().limit(limits=1) if workers == _threads() else nullcontext()
+    limit = blas().limit(limits=1) if workers == _threads() else nullcontext()
     with limit, ThreadPoolExecutor(workers, _POOL) as pool:
         running: deque[Future[T]] = deque()
         for call in calls:
@@ -173,13 +163,26 @@ def slices(rows: int, width: int, x: Array = None) -> list[slice]:
 def take_rows(x: Any, rows: np.ndarray) -> Any:
     """The sorted `rows` of an array, brought to the host, or of an Arrow table."""
     if compat.is_dask_array(x) and len(rows):  # cut each chunk where it lies: indexing would shuffle between workers
-        return np.concatenate(Parts.of(x, 0).only(rows).map(to_host))
+        return np.concatenate(_only(Parts.of(x, 0), rows).map(to_host))
     if isinstance(x, np.ndarray) or is_sparse(x) or compat.is_dask_array(x):
         return to_host(x[rows])
     if not compat.is_array_api_obj(x):
         return x.take(rows)
     xp = namespace(x)
     return to_host(xp.take(x, xp.asarray(rows, device=compat.device(x)), axis=0))
+
+
+def _only(parts: Parts, rows: np.ndarray) -> Parts:
+    """The chunks of a Dask array that hold any of the sorted `rows`, each cut down to those rows."""
+    import dask
+
+    edges = np.searchsorted(rows, parts.bounds)
+    sources = [
+        dask.delayed(partial(take_rows, rows=rows[low:high] - start))(source)
+        for source, start, (low, high) in zip(parts.sources, parts.bounds, pairwise(edges), strict=False)
+        if high > low
+    ]
+    return replace(parts, sources=sources, bounds=np.unique(edges).tolist())
 
 
 def _run(work: Callable[..., T], steps: Sequence[Callable[[Any], Any]], part: Any, *rest: Any) -> T:
@@ -198,14 +201,6 @@ def _subtotal(terms: Iterable[Any]) -> Any:
     for term in terms:
         found = term if found is None else found if term is None else found + term
     return found
-
-
-def _deferred(source: Any, step: Callable[[Any], Any]) -> Any:
-    if _is_delayed(source):
-        import dask
-
-        return dask.delayed(step)(source)
-    return partial(_load_then, source, step)
 
 
 def _load_then(source: Callable[[], Any], step: Callable[..., Any], *rest: Any) -> Any:
@@ -242,11 +237,6 @@ def _even_bounds(rows: int, count: int) -> list[int]:
     return [rows * i // count for i in range(count + 1)]
 
 
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
-
-
 def _threads() -> int:
     """As many as BLAS would use, so that OMP_NUM_THREADS and threadpoolctl are obeyed."""
-    return max((library["num_threads"] for library in _blas().info()), default=1)
+    return max((library["num_threads"] for library in blas().info()), default=1)

@@ -37,10 +37,7 @@ class Modes:
 
     def __call__(self, x: Array) -> Array:
         """phi(x), of shape (rows, r)."""
-        return self.project(self.basis.features(x))
-
-    def project(self, features: Array) -> Array:
-        """phi from features that are already at hand."""
+        features = self.basis.features(x)
         return (features - like(self.centre, features)) @ like(self.vectors, features)
 
     def expansion(self, coefficients: np.ndarray, intercept: np.ndarray) -> Expansion:

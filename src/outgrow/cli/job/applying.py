@@ -11,7 +11,7 @@ from outgrow.cli.job.labelled import OUTPUTS, UNFAMILIAR
 from outgrow.cli.job.roles import Roles, answer_reading, read_answers, read_groups
 from outgrow.cli.job.saved import Saved
 from outgrow.cli.job.seen import spaced, table_mark
-from outgrow.cli.job.summary import known, strict, verdicts
+from outgrow.cli.job.summary import strict, verdicts
 from outgrow.cli.job.survey import open_data, survey
 from outgrow.cli.job.writing import Labeller, write_labels
 from outgrow.errors import OutgrowError, numbered
@@ -20,6 +20,7 @@ from outgrow.files.output import check_format
 from outgrow.files.sheets import sheet_labels
 from outgrow.files.source import Hints
 from outgrow.files.tables import PARQUET, open_source, read_batches
+from outgrow.student.truth import known
 
 _SHEET_BYTES = 50_000_000  # a larger file is not opened to see whether it is a label sheet
 

@@ -12,6 +12,7 @@ import outgrow
 from outgrow.cli.job.features import EMBEDDINGS
 from outgrow.errors import row_number
 from outgrow.student.model import Model
+from outgrow.student.truth import known
 
 
 def summarise(
@@ -52,11 +53,6 @@ def verdicts(found: Mapping[str, Any]) -> dict[str, Any]:
 def has_gold(codec: Any, column: Any) -> np.ndarray:
     """Which rows of a gold column hold a label, as the codec reads it."""
     return np.zeros(0, bool) if column is None else known(codec.gold(column))
-
-
-def known(truth: np.ndarray) -> np.ndarray:
-    """The same, for a column that the codec has read."""
-    return ~np.isnan(truth) if truth.dtype.kind == "f" else truth >= 0
 
 
 def strict(value: Any) -> Any:
