@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import outgrow
@@ -34,3 +35,9 @@ def test_format_1_work_predicts_as_it_did_and_takes_more_gold():
     more = np.full(60, np.nan)
     more[model.suggest(1)] = 5.0
     assert model.with_gold(more).verdict_["labels"].gold_rows == 31
+
+
+def test_a_format_1_text_model_predicts_as_it_did():
+    rows = pd.read_csv(FOLDER / "text" / "predicted.csv", keep_default_na=False)
+    model = outgrow.load(FOLDER / "text" / "model.outgrow")
+    np.testing.assert_allclose(model.predict_proba(rows[["review"]])[:, 0], rows.bad, atol=1e-4)
