@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from outgrow.files.output import write_table
+from outgrow.io.output import write_table
 
 WORDS = {
     "good": ["love", "great", "quick", "friendly", "works", "recommend", "happy", "solid"],

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from outgrow.files.columns import read_columns
-from outgrow.files.output import write_table
-from outgrow.files.source import Hints
-from outgrow.files.tables import read_table
+from outgrow.io.columns import read_columns
+from outgrow.io.output import write_table
+from outgrow.io.source import Hints
+from outgrow.io.tables import read_table
 
 
 def make(rows: int) -> pa.Table:

@@ -7,7 +7,7 @@ LAYERS = [
     {"errors"},
     {"limits"},
     {"spectral"},
-    {"evidence", "theory", "features", "files"},
+    {"evidence", "theory", "features", "io"},
     {"student"},
     {"report"},
     {"experiments"},

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from outgrow.cli import main
-from outgrow.files import blocks
+from outgrow.io import blocks
 from outgrow.student import work
 
 

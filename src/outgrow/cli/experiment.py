@@ -44,7 +44,7 @@ def experiment(
 ) -> None:
     """Run one of the paper's experiments, and set the measured risk beside the printed and the corrected theory."""
     from outgrow.experiments.figures import save
-    from outgrow.files.atomic import replacing
+    from outgrow.io.atomic import replacing
 
     if data is not None and name != Name.cifar:
         raise OutgrowError(f"The {name} experiment makes its own data. Leave out --data, which is for cifar.")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from outgrow.files.source import Hints
+    from outgrow.io.source import Hints
 
 
 class Mark(StrEnum):
@@ -54,7 +54,7 @@ Dates = Annotated[Order | None, typer.Option(help="The order of dates, if 01/02/
 
 def hints(encoding: str | None, decimal: Mark | None, dates: Order | None) -> Hints:
     """What the options say about how the data file is written."""
-    from outgrow.files.source import Hints
+    from outgrow.io.source import Hints
 
     mark = {None: None, Mark.point: ".", Mark.comma: ","}[decimal]
     return Hints(encoding=encoding, decimal=mark, dates=dates.value if dates else None)

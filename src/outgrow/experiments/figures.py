@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from outgrow import theory
 from outgrow.experiments.neural import Networks
 from outgrow.experiments.sweep import Sweep
-from outgrow.files.atomic import replacing
+from outgrow.io.atomic import replacing
 
 # Okabe and Ito's colours, which stay apart under colour blindness. Line styles differ too, for print.
 BLUE, SKY, ORANGE, RED, GREEN, GREY, INK = "#0072B2", "#56B4E9", "#E69F00", "#D55E00", "#009E73", "#999999", "#222222"

@@ -13,7 +13,7 @@ from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
 from outgrow import __version__
-from outgrow.files.atomic import PathLike, replacing
+from outgrow.io.atomic import PathLike, replacing
 from outgrow.report import wording
 from outgrow.report.content import read_content
 from outgrow.report.facts import Excerpt, Facts

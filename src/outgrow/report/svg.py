@@ -14,7 +14,7 @@ from pathlib import Path
 from markupsafe import Markup, escape
 
 from outgrow.errors import OutgrowError
-from outgrow.files.atomic import PathLike, replacing
+from outgrow.io.atomic import PathLike, replacing
 
 PALETTE = {
     "surface": ("#ffffff", "#181b21"),

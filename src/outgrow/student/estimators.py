@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from outgrow.errors import OutgrowError
 from outgrow.features.answers import align, indexed
 from outgrow.features.classes import ClassCodec
-from outgrow.files.atomic import PathLike
+from outgrow.io.atomic import PathLike
 from outgrow.spectral.backend import is_sparse
 from outgrow.student import storage
 from outgrow.student.arguments import check_weights

@@ -16,7 +16,7 @@ from outgrow.features.answers import align, indexed
 from outgrow.features.classes import ClassCodec, UnknownClassError
 from outgrow.features.featurizer import Featurizer
 from outgrow.features.numbers import NumberCodec
-from outgrow.files.atomic import PathLike
+from outgrow.io.atomic import PathLike
 from outgrow.spectral.backend import Backend, one_thread_if
 from outgrow.spectral.chunks import Parts
 from outgrow.student import storage

@@ -13,8 +13,8 @@ from outgrow.evidence import Verdict
 from outgrow.features.classes import ClassCodec
 from outgrow.features.featurizer import Featurizer
 from outgrow.features.numbers import NumberCodec
-from outgrow.files.atomic import PathLike
-from outgrow.files.container import read_container, write_container
+from outgrow.io.atomic import PathLike
+from outgrow.io.container import read_container, write_container
 from outgrow.spectral.basis import Expansion
 from outgrow.spectral.kernels import RBF, Linear, Polynomial
 from outgrow.student.curve import Curve

@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster, WorkerPlugin
 
 from outgrow import StudentRegressor
 from outgrow.cli.job import cluster
-from outgrow.files import blocks
+from outgrow.io import blocks
 
 ROWS = 3000
 FIT = "fit parts --teacher llm --gold truth --json --out"
@@ -35,7 +35,7 @@ def address(client, small_blocks, animals, monkeypatch):
 
     class SmallBlocks(WorkerPlugin):
         def setup(self, worker):
-            __import__("outgrow.files.blocks").files.blocks.BLOCK_ROWS = 256
+            __import__("outgrow.io.blocks").files.blocks.BLOCK_ROWS = 256
 
     client.register_plugin(SmallBlocks(), name="small")
     monkeypatch.setattr(blocks, "TASK_BLOCKS", 1)

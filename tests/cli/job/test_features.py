@@ -2,7 +2,7 @@ import numpy as np
 
 from outgrow.cli.job.features import Choice, choose_features
 from outgrow.cli.job.roles import Roles
-from outgrow.files.tables import read_table
+from outgrow.io.tables import read_table
 
 
 def test_image_paths_count_from_the_data_file(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from outgrow.cli.job.features import Choice, choose_features
 from outgrow.cli.job.roles import Roles
-from outgrow.files.tables import read_table
+from outgrow.io.tables import read_table
 
 rng = np.random.default_rng(0)
 X, NOISE = rng.normal(20, 3, (2, 400))

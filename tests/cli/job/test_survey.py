@@ -10,7 +10,7 @@ import pytest
 
 from outgrow import StudentClassifier, limits
 from outgrow.cli.job import survey, tally
-from outgrow.files import blocks
+from outgrow.io import blocks
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 

@@ -15,11 +15,11 @@ from outgrow.cli.job.summary import strict, verdicts
 from outgrow.cli.job.survey import open_data, survey
 from outgrow.cli.job.writing import Labeller, write_labels
 from outgrow.errors import OutgrowError, numbered
-from outgrow.files.atomic import check_distinct
-from outgrow.files.output import check_format
-from outgrow.files.sheets import sheet_labels
-from outgrow.files.source import Hints
-from outgrow.files.tables import PARQUET, open_source, read_batches
+from outgrow.io.atomic import check_distinct
+from outgrow.io.output import check_format
+from outgrow.io.sheets import sheet_labels
+from outgrow.io.source import Hints
+from outgrow.io.tables import PARQUET, open_source, read_batches
 from outgrow.student.truth import known
 
 _SHEET_BYTES = 50_000_000  # a larger file is not opened to see whether it is a label sheet

@@ -16,8 +16,8 @@ from outgrow.cli.job.fitting import Request, Say, run_fit
 from outgrow.cli.job.problem import Settings
 from outgrow.cli.job.roles import Roles
 from outgrow.errors import OutgrowError
-from outgrow.files.atomic import replacing
-from outgrow.files.output import write_table
+from outgrow.io.atomic import replacing
+from outgrow.io.output import write_table
 
 TEACHER_ROWS, NEW_ROWS, GOLD_ROWS = 200, 397, 100
 

@@ -17,10 +17,10 @@ from outgrow.cli.job.forgotten import forgotten_gold
 from outgrow.cli.job.roles import Roles
 from outgrow.errors import OutgrowError
 from outgrow.features.columns.images import PATH
-from outgrow.files.columns import Reading, read_columns
-from outgrow.files.embeddings import read_embeddings
-from outgrow.files.source import has_text, name_key
-from outgrow.files.tables import Table, is_text
+from outgrow.io.columns import Reading, read_columns
+from outgrow.io.embeddings import read_embeddings
+from outgrow.io.source import has_text, name_key
+from outgrow.io.tables import Table, is_text
 
 EMBEDDINGS = "--embeddings"  # their name among the features
 

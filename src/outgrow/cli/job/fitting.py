@@ -27,14 +27,14 @@ from outgrow.cli.job.summary import has_gold, summarise
 from outgrow.cli.job.survey import Survey, open_data, survey
 from outgrow.cli.job.writing import Labeller, write_labels
 from outgrow.errors import numbered
-from outgrow.files.atomic import check_distinct
-from outgrow.files.blocks import Blocks
-from outgrow.files.columns import Reading
-from outgrow.files.folder import WORK, open_folder
-from outgrow.files.output import write_table
-from outgrow.files.sheets import sheet_rows
-from outgrow.files.source import Hints
-from outgrow.files.tables import Table, is_parquet
+from outgrow.io.atomic import check_distinct
+from outgrow.io.blocks import Blocks
+from outgrow.io.columns import Reading
+from outgrow.io.folder import WORK, open_folder
+from outgrow.io.output import write_table
+from outgrow.io.sheets import sheet_rows
+from outgrow.io.source import Hints
+from outgrow.io.tables import Table, is_parquet
 from outgrow.spectral.chunks import Parts
 from outgrow.student.model import Model
 

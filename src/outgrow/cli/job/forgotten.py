@@ -8,8 +8,8 @@ import pyarrow as pa
 from outgrow.cli.job.roles import Roles
 from outgrow.features.reading.spelling import key
 from outgrow.features.table import cells
-from outgrow.files.source import name_key
-from outgrow.files.tables import Table, as_text, is_opaque
+from outgrow.io.source import name_key
+from outgrow.io.tables import Table, as_text, is_opaque
 
 # Gold fills at most this part of a column; or half of one that is named as gold. More would catch honest features.
 _FILLED, _FILLED_IF_NAMED = 0.25, 0.5

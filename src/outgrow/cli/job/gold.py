@@ -13,10 +13,10 @@ import pyarrow as pa
 from outgrow.cli.job.roles import Roles, read_answers
 from outgrow.errors import OutgrowError
 from outgrow.features.reading.spelling import BLANKS, key
-from outgrow.files.columns import Reading
-from outgrow.files.sheets import Entry, read_sheet, verify
-from outgrow.files.source import Source
-from outgrow.files.tables import Table, is_text, plain_cells
+from outgrow.io.columns import Reading
+from outgrow.io.sheets import Entry, read_sheet, verify
+from outgrow.io.source import Source
+from outgrow.io.tables import Table, is_text, plain_cells
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from outgrow.cli.job.record import Recipe
 from outgrow.cli.job.roles import Roles
-from outgrow.files.source import name_key
-from outgrow.files.tables import Table
+from outgrow.io.source import name_key
+from outgrow.io.tables import Table
 from outgrow.student.predictor import Annotation
 
 UNFAMILIAR = "outgrow_unfamiliar"

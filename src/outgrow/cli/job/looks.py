@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from outgrow.features.reading.spelling import key
-from outgrow.files.sheets import Entry, content_cells
-from outgrow.files.tables import Table
+from outgrow.io.sheets import Entry, content_cells
+from outgrow.io.tables import Table
 from outgrow.student.truth import known
 
 Marks = Sequence[Sequence[str]]  # for each row with random gold, the ways to know it again

@@ -22,8 +22,8 @@ from outgrow.features.numbers import NumberCodec
 from outgrow.features.table.frames import read_frame
 from outgrow.features.table.selection import select
 from outgrow.features.task import choose_task
-from outgrow.files.fingerprint import fingerprint
-from outgrow.files.tables import Table
+from outgrow.io.fingerprint import fingerprint
+from outgrow.io.tables import Table
 from outgrow.spectral.chunks import Parts
 from outgrow.student.model import METRICS, Model
 

@@ -10,10 +10,10 @@ from typing import Any
 from outgrow.cli.job.looks import Looks
 from outgrow.cli.job.roles import Roles
 from outgrow.errors import OutgrowError
-from outgrow.files.columns import NUMBERS, Reading
-from outgrow.files.container import read_container, write_container
-from outgrow.files.folder import WORK
-from outgrow.files.sheets import Entry
+from outgrow.io.columns import NUMBERS, Reading
+from outgrow.io.container import read_container, write_container
+from outgrow.io.folder import WORK
+from outgrow.io.sheets import Entry
 
 MODEL, REPORT, SUMMARY = "model.outgrow", "report.html", "summary.json"
 WORK_MODEL, RUN, ISSUED = f"{WORK}/work.outgrow", f"{WORK}/run.json", f"{WORK}/issued.json"

@@ -16,9 +16,9 @@ import pyarrow.compute as pc
 from outgrow.errors import OutgrowError
 from outgrow.features.answers import Confident
 from outgrow.features.reading.spelling import key
-from outgrow.files.columns import NUMBERS, ColumnReader, Reading
-from outgrow.files.source import name_key
-from outgrow.files.tables import Table, as_text
+from outgrow.io.columns import NUMBERS, ColumnReader, Reading
+from outgrow.io.source import name_key
+from outgrow.io.tables import Table, as_text
 
 _TIE_BREAK = 1e-6  # added to the probability of the teacher's own label
 

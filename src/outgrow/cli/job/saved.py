@@ -11,8 +11,8 @@ from outgrow.cli.job.features import embedding_width, read_features
 from outgrow.cli.job.record import MODEL, Recipe
 from outgrow.cli.job.roles import Roles, read_teachers
 from outgrow.errors import OutgrowError
-from outgrow.files.columns import Reading
-from outgrow.files.tables import Table
+from outgrow.io.columns import Reading
+from outgrow.io.tables import Table
 from outgrow.student.model import Model
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from outgrow.cli.job.features import EMBEDDINGS, embedding_width
-from outgrow.files.fingerprint import fingerprint
-from outgrow.files.tables import Table
+from outgrow.io.fingerprint import fingerprint
+from outgrow.io.tables import Table
 
 _SPACED = 1_024
 

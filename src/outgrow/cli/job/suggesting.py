@@ -17,11 +17,11 @@ from outgrow.features.featurizer import KINDS
 from outgrow.features.reading.cells import quote_some
 from outgrow.features.table.frames import read_frame
 from outgrow.features.table.selection import select
-from outgrow.files.atomic import replacing
-from outgrow.files.folder import WORK, open_folder
-from outgrow.files.sheets import check_replaceable, write_sheet
-from outgrow.files.source import Hints
-from outgrow.files.tables import Table, is_opaque, read_table
+from outgrow.io.atomic import replacing
+from outgrow.io.folder import WORK, open_folder
+from outgrow.io.sheets import check_replaceable, write_sheet
+from outgrow.io.source import Hints
+from outgrow.io.tables import Table, is_opaque, read_table
 from outgrow.student.model import Model
 
 _MOST_CLASSES = 20  # to name on the screen

@@ -17,12 +17,12 @@ from outgrow.cli.job.seen import spaced_rows
 from outgrow.cli.job.tally import Tally, comparable
 from outgrow.errors import OutgrowError
 from outgrow.features.reading.spelling import BLANKS, key
-from outgrow.files.blocks import Blocks, open_blocks
-from outgrow.files.columns import BLANK_CELLS
-from outgrow.files.embeddings import count_vectors, read_embeddings
-from outgrow.files.fingerprint import fingerprint
-from outgrow.files.source import Hints
-from outgrow.files.tables import Table, is_list, plain_cells
+from outgrow.io.blocks import Blocks, open_blocks
+from outgrow.io.columns import BLANK_CELLS
+from outgrow.io.embeddings import count_vectors, read_embeddings
+from outgrow.io.fingerprint import fingerprint
+from outgrow.io.source import Hints
+from outgrow.io.tables import Table, is_list, plain_cells
 from outgrow.limits import GOLD_ROWS
 from outgrow.student import work
 from outgrow.student.arguments import seed_from

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from outgrow.features.answers import describe
 from outgrow.features.reading.cells import Cells, read_cells
-from outgrow.files.tables import Table, as_text
+from outgrow.io.tables import Table, as_text
 
 MOST_VALUES = 50_000
 """Only the commonest values are kept: ten times the classes allowed. More find rarer ones among free text, slowly."""

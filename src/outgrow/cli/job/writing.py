@@ -15,10 +15,10 @@ from outgrow.cli.job.labelled import labelled
 from outgrow.cli.job.roles import Roles
 from outgrow.cli.job.saved import Saved
 from outgrow.errors import numbered
-from outgrow.files.blocks import Blocks
-from outgrow.files.output import write_table
-from outgrow.files.tables import Table
-from outgrow.files.written import replacing_folder, seal, write_part
+from outgrow.io.blocks import Blocks
+from outgrow.io.output import write_table
+from outgrow.io.tables import Table
+from outgrow.io.written import replacing_folder, seal, write_part
 from outgrow.student.predictor import Annotation
 
 

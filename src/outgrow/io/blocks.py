@@ -16,8 +16,8 @@ import numpy as np
 import pyarrow as pa
 
 from outgrow.errors import OutgrowError
-from outgrow.files.source import Hints, Source
-from outgrow.files.tables import (
+from outgrow.io.source import Hints, Source
+from outgrow.io.tables import (
     Table,
     check_cells,
     data_columns,

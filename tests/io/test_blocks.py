@@ -6,11 +6,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from outgrow.errors import OutgrowError
-from outgrow.files import blocks, embeddings
-from outgrow.files.blocks import open_blocks
-from outgrow.files.columns import Reading, read_columns
-from outgrow.files.output import write_table
-from outgrow.files.source import Hints
+from outgrow.io import blocks, embeddings
+from outgrow.io.blocks import open_blocks
+from outgrow.io.columns import Reading, read_columns
+from outgrow.io.output import write_table
+from outgrow.io.source import Hints
 
 
 @pytest.fixture(autouse=True)

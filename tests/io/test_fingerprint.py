@@ -3,7 +3,7 @@ import uuid
 import numpy as np
 import pyarrow as pa
 
-from outgrow.files.fingerprint import fingerprint
+from outgrow.io.fingerprint import fingerprint
 
 COLUMNS = [
     ["ab", "c", None],

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from outgrow.errors import OutgrowError
-from outgrow.files.output import write_table
-from outgrow.files.tables import read_table
+from outgrow.io.output import write_table
+from outgrow.io.tables import read_table
 
 CELLS = pa.table({"id": ["007", "1.50", "12"], "text": ["=1+1", 'a,\t"b"\nc', "é"]})
 

@@ -21,9 +21,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outgrow.errors import OutgrowError
-from outgrow.files.output import write_table
-from outgrow.files.source import Hints, has_text, name_key
-from outgrow.files.tables import Table, as_text, is_opaque, read_table
+from outgrow.io.output import write_table
+from outgrow.io.source import Hints, has_text, name_key
+from outgrow.io.tables import Table, as_text, is_opaque, read_table
 
 VERSION = 1
 STAMP, ROW, DRAWN, GOLD = "outgrow_sheet", "outgrow_row", "outgrow_drawn", "gold"

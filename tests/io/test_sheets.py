@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from outgrow.errors import OutgrowError
-from outgrow.files.sheets import read_sheet, verify, write_sheet
-from outgrow.files.tables import read_table
+from outgrow.io.sheets import read_sheet, verify, write_sheet
+from outgrow.io.tables import read_table
 
 FRAME = pd.DataFrame(
     {"id": ["007", "008", "009", "010"], "text": ["=1+1", "café", "-a", "@b"], "teacher": list("wxyz")}

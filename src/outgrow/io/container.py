@@ -19,7 +19,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from outgrow.errors import OutgrowError
-from outgrow.files.atomic import PathLike, replacing
+from outgrow.io.atomic import PathLike, replacing
 from outgrow.limits import MODEL_BYTES
 
 FORMAT = 1

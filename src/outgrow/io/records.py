@@ -11,8 +11,8 @@ from typing import Any
 import pyarrow as pa
 
 from outgrow.errors import OutgrowError
-from outgrow.files.encoding import find_encoding, open_text
-from outgrow.files.source import Hints, Source
+from outgrow.io.encoding import find_encoding, open_text
+from outgrow.io.source import Hints, Source
 
 BATCH_ROWS = 2_048  # records are read column by column, which is fastest while they all fit the processor's cache
 

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from outgrow.files.dates import ORDERS, parse_dates, parse_serials
-from outgrow.files.numbers import Numbers, parse_answers, parse_numbers, same_unit, settle_marks
-from outgrow.files.tables import Table, as_text, is_list, is_text
+from outgrow.io.dates import ORDERS, parse_dates, parse_serials
+from outgrow.io.numbers import Numbers, parse_answers, parse_numbers, same_unit, settle_marks
+from outgrow.io.tables import Table, as_text, is_list, is_text
 
 # What stands for "no value" among numbers, dates and booleans. Among text these are values like any other.
 _WORDS = ("na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "none", "nil", "missing", "\\n")

@@ -8,8 +8,8 @@ from hypothesis.extra import numpy as hnp
 from safetensors.numpy import load_file, save_file
 
 from outgrow.errors import OutgrowError
-from outgrow.files import container
-from outgrow.files.container import read_container, write_container
+from outgrow.io import container
+from outgrow.io.container import read_container, write_container
 
 DOCUMENTS = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),

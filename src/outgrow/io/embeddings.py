@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from outgrow.errors import OutgrowError
-from outgrow.files.atomic import PathLike
+from outgrow.io.atomic import PathLike
 
 _WINDOW_BYTES = 1 << 26  # pages stay in memory while they are mapped, so each window has a map of its own
 

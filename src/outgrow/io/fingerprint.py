@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from outgrow.files.output import joined_bytes
-from outgrow.files.source import BATCH_ROWS
-from outgrow.files.tables import as_text, is_list, is_text
+from outgrow.io.output import joined_bytes
+from outgrow.io.source import BATCH_ROWS
+from outgrow.io.tables import as_text, is_list, is_text
 
 
 def fingerprint(*things: Any) -> str:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
 from outgrow.errors import OutgrowError
-from outgrow.files.source import BATCH_ROWS, HEAD_ROWS, Hints, Source, filled, find_header, skipped_note, text_batch
+from outgrow.io.source import BATCH_ROWS, HEAD_ROWS, Hints, Source, filled, find_header, skipped_note, text_batch
 
 
 def open_workbook(path: Path, hints: Hints) -> Source:

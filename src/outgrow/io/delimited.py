@@ -19,8 +19,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from outgrow.errors import OutgrowError
-from outgrow.files.encoding import find_encoding, open_text
-from outgrow.files.source import (
+from outgrow.io.encoding import find_encoding, open_text
+from outgrow.io.source import (
     BATCH_ROWS,
     HEAD_ROWS,
     Hints,

@@ -18,8 +18,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from outgrow.errors import OutgrowError
-from outgrow.files.atomic import flush, writing
-from outgrow.files.written import LISTING, describe, is_as_described, is_sealed, move_over, remove
+from outgrow.io.atomic import flush, writing
+from outgrow.io.written import LISTING, describe, is_as_described, is_sealed, move_over, remove
 
 WORK = "outgrow-work"
 _MANIFEST = f"{WORK}/manifest.json"

@@ -15,8 +15,8 @@ from typing import Any
 import pyarrow as pa
 
 from outgrow.errors import OutgrowError
-from outgrow.files.atomic import flush, writing
-from outgrow.files.output import write_table
+from outgrow.io.atomic import flush, writing
+from outgrow.io.output import write_table
 
 LISTING = "_outgrow.json"  # readers of Parquet pass over names that start so
 

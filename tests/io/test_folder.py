@@ -6,11 +6,11 @@ import sys
 import pytest
 
 from outgrow.errors import OutgrowError
-from outgrow.files.folder import open_folder
+from outgrow.io.folder import open_folder
 
 KILLED = """
 import os, pathlib, sys
-from outgrow.files.folder import open_folder
+from outgrow.io.folder import open_folder
 
 def replace_once(source, target, replace=os.replace):
     replace(source, target)

@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outgrow.errors import OutgrowError
-from outgrow.files.atomic import PathLike, replacing
-from outgrow.files.source import BATCH_ROWS
-from outgrow.files.tables import PARQUET, RECORDS, WORKBOOKS, as_text, plain_cells
+from outgrow.io.atomic import PathLike, replacing
+from outgrow.io.source import BATCH_ROWS
+from outgrow.io.tables import PARQUET, RECORDS, WORKBOOKS, as_text, plain_cells
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # what an xlsx worksheet holds below its header
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{0,5}[1-9])?")  # a spreadsheet shows these exactly as typed

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from outgrow.errors import OutgrowError
-from outgrow.files.source import Source
+from outgrow.io.source import Source
 
 _UNVIEWED = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}  # few kernels take views
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"

@@ -12,9 +12,9 @@ from outgrow.features.numbers import NumberCodec
 from outgrow.features.reading.cells import read_cells
 from outgrow.features.reading.numerals import read_numerals
 from outgrow.features.table.cells import written_numbers
-from outgrow.files.columns import ColumnReader, Reading, read_columns
-from outgrow.files.source import Hints
-from outgrow.files.tables import read_table
+from outgrow.io.columns import ColumnReader, Reading, read_columns
+from outgrow.io.source import Hints
+from outgrow.io.tables import read_table
 
 DAY = dt.datetime(2024, 1, 31)
 

@@ -3,8 +3,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from outgrow.errors import OutgrowError
-from outgrow.files.folder import open_folder
-from outgrow.files.written import replacing_folder, seal, write_part
+from outgrow.io.folder import open_folder
+from outgrow.io.written import replacing_folder, seal, write_part
 
 
 def write(path, *values):

@@ -3,7 +3,7 @@ import errno
 import pytest
 
 from outgrow.errors import OutgrowError
-from outgrow.files.atomic import replacing
+from outgrow.io.atomic import replacing
 
 
 @pytest.mark.parametrize(

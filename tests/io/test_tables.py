@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from outgrow.errors import OutgrowError
-from outgrow.files import delimited, records, tables
-from outgrow.files.source import Hints
-from outgrow.files.tables import open_source, read_batches, read_table
+from outgrow.io import delimited, records, tables
+from outgrow.io.source import Hints
+from outgrow.io.tables import open_source, read_batches, read_table
 from outgrow.limits import Limit
 
 HINTS = Hints(("teacher",))

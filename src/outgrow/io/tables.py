@@ -18,12 +18,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outgrow.errors import OutgrowError
-from outgrow.files.atomic import PathLike
-from outgrow.files.delimited import open_delimited
-from outgrow.files.parquet import open_parquet
-from outgrow.files.records import open_records
-from outgrow.files.source import Hints, Source, has_text, name_key
-from outgrow.files.workbook import open_workbook
+from outgrow.io.atomic import PathLike
+from outgrow.io.delimited import open_delimited
+from outgrow.io.parquet import open_parquet
+from outgrow.io.records import open_records
+from outgrow.io.source import Hints, Source, has_text, name_key
+from outgrow.io.workbook import open_workbook
 from outgrow.limits import CELL_LENGTH, COLUMNS
 
 PARQUET = (".parquet", ".parq", ".pq")
@@ -34,7 +34,7 @@ _NOT_TEXT = {b"PAR1": "Parquet", b"PK\x03\x04": "a workbook or zip archive", b"\
 
 @dataclass(frozen=True)
 class Table:
-    """Some or all of a file's data rows. `outgrow.files.columns` turns their cells into numbers and dates.
+    """Some or all of a file's data rows. `outgrow.io.columns` turns their cells into numbers and dates.
 
     Some of the rows come with their sorted numbers in the file, `rows`, and with how many they were taken `among`.
     """
