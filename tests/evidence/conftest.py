@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from outgrow.evidence import GoldCheck, Output, Sample, assess
+from outgrow.evidence import GoldCheck, Nominal, Numeric, Output, Sample, assess
 
 
 @pytest.fixture
@@ -27,8 +27,8 @@ def sample_of():
     def build(truth, teacher, gold, **more):
         teachers = teacher if isinstance(teacher, dict) else {"teacher": teacher}
         classes = more.pop("classes", int(truth.max()) + 1 if truth.dtype.kind == "i" else None)
-        gold = np.asarray(gold, dtype=int)
-        return Sample(classes, tuple(teachers.values()), tuple(teachers), gold, truth[gold], **more)
+        scale, gold = Numeric() if classes is None else Nominal(classes), np.asarray(gold, dtype=int)
+        return Sample(scale, tuple(teachers.values()), tuple(teachers), gold, truth[gold], **more)
 
     return build
 
@@ -39,7 +39,7 @@ def assessed():
 
     def run(sample, output, metric=None, weights=None, **options):
         both = dict.fromkeys(("labels", "student"), Output(output, output[None, sample.gold_rows]))
-        metric = metric or ("squared_error" if sample.classes is None else "error")
+        metric = metric or sample.scale.metrics[0]
         return assess(sample, GoldCheck(True, weights=weights), both, metric=metric, **options)
 
     return run

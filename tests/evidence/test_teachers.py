@@ -3,13 +3,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from outgrow.evidence import teachers, vote
+from outgrow.evidence import nominal, teachers, vote
 
 ROWS = 2000
 
 
 def test_the_vote_is_a_majority_of_those_that_answered(sample_of, rng, monkeypatch):
-    monkeypatch.setattr(teachers, "_TALLY_CELLS", 70)
+    monkeypatch.setattr(nominal, "_TALLY_CELLS", 70)
     given = rng.integers(-1, 3, (3, 300))
     found = vote(sample_of(np.arange(300) % 3, dict(zip("abc", given, strict=True)), []))
     for row, answers in enumerate(given.T):

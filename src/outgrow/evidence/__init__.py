@@ -4,8 +4,11 @@ from outgrow.evidence.assessment import Assessment, assess, compare
 from outgrow.evidence.corpus import Estimate
 from outgrow.evidence.diagnosis import Confusion, Recall, Reliability
 from outgrow.evidence.margin import Margin
+from outgrow.evidence.nominal import Nominal
+from outgrow.evidence.numeric import Numeric
 from outgrow.evidence.randomness import GoldCheck, check_gold
 from outgrow.evidence.sample import Output, Sample
+from outgrow.evidence.scale import Scale
 from outgrow.evidence.slices import Slice
 from outgrow.evidence.suggestion import Suggestion, doubt, suggest
 from outgrow.evidence.teachers import Baseline, vote
@@ -18,10 +21,13 @@ __all__ = [
     "Estimate",
     "GoldCheck",
     "Margin",
+    "Nominal",
+    "Numeric",
     "Output",
     "Recall",
     "Reliability",
     "Sample",
+    "Scale",
     "Slice",
     "Suggestion",
     "Verdict",

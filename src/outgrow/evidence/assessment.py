@@ -11,7 +11,7 @@ from outgrow.evidence.diagnosis import Confusion, Recall, Reliability, confusion
 from outgrow.evidence.gain import Contest
 from outgrow.evidence.randomness import GoldCheck, check_gold
 from outgrow.evidence.record import Record
-from outgrow.evidence.sample import Output, Sample, decide
+from outgrow.evidence.sample import Output, Sample
 from outgrow.evidence.slices import Slice, slices
 from outgrow.evidence.teachers import Baseline, contenders, recalibrated, vote
 from outgrow.evidence.verdict import Verdict, judge
@@ -64,16 +64,19 @@ def assess(
             check.reason,
             counted(sample, vote(sample).answers),
             reliabilities(sample, np.zeros(len(sample.gold_rows)), metric=metric, confidence=confidence),
-            unchecked=tuple(range(sample.classes or 0)),
+            unchecked=tuple(range(sample.scale.classes)),
         )
     weights = sample.gold_weights(check.weights)
     folds = sample.units[None] % FOLDS if folds is None else folds
-    decided = {name: output.decided() for name, output in outputs.items()}
+    decided = {name: output.decided(sample.scale) for name, output in outputs.items()}
     teachers, choices = contenders(sample, weights, metric)
     teacher, labels = teachers[0], decided["labels"].everywhere
     contest = Contest(sample, teacher.answers, decided["labels"], weights, metric, len(np.unique(folds[0])))
     plain = {"recalibrated teacher": recalibrated(sample, teacher, weights, folds), **(alternatives or {})}
-    gains = {name: replace(contest, output=Output(labels, decide(each))).plain_gain() for name, each in plain.items()}
+    gains = {
+        name: replace(contest, output=Output(labels, sample.scale.decide(each))).plain_gain()
+        for name, each in plain.items()
+    }
     verdicts = _verdicts(contest, decided, teachers, choices, confidence, look)
     found = Assessment(
         {name: replace(verdict, alternatives=gains) for name, verdict in verdicts.items()},
@@ -83,7 +86,7 @@ def assess(
         slices=slices(sample, teacher, labels, weights, categories or {}, metric=metric, confidence=confidence),
         suspect_rows=tuple(sample.gold_rows[contest.suspect].tolist()),
     )
-    if sample.classes is None:
+    if not sample.scale.classes:
         return found
     recall = recalls(sample, teacher, decided, weights)
     unchecked = tuple(each.code for each in recall if not each.gold_rows)
@@ -98,7 +101,7 @@ def compare(
     if not check.random:
         return _unverified(tuple(outputs), check, metric, confidence)
     weights = sample.gold_weights(check.weights)
-    decided = {name: Output(each, each[None, sample.gold_rows]).decided() for name, each in outputs.items()}
+    decided = {name: Output(each, each[None, sample.gold_rows]).decided(sample.scale) for name, each in outputs.items()}
     teachers, choices = contenders(sample, weights, metric)
     contest = Contest(sample, teachers[0].answers, next(iter(decided.values())), weights, metric)
     return _verdicts(contest, decided, teachers, choices, confidence, look=1)

@@ -44,66 +44,57 @@ def corpus(
     sample: Sample, answers: np.ndarray, output: Output, weights: np.ndarray, *, confidence: float
 ) -> tuple[Estimate, ...]:
     """One estimate for each class, or one for the mean. One `trust` serves all classes, so the shares add up to 1."""
-    parts = weights / weights.sum()
-    truth = _columns(sample, sample.truth)
-    predicted = np.mean([_columns(sample, repeat) for repeat in output.held_out], axis=0)
+    columns, parts = sample.scale.columns, weights / weights.sum()
+    truth = columns(sample.truth)
+    predicted = np.mean([columns(repeat) for repeat in output.held_out], axis=0)
     all_mean, all_variance = _moments(sample, output.everywhere)
     # The fitted model saw the gold rows' truth, so their held-out predictions stand in.
-    all_mean += (
-        sample.gold_weights(None) @ (predicted - _columns(sample, output.everywhere[sample.gold_rows])) / sample.rows
-    )
+    all_mean += sample.gold_weights(None) @ (predicted - columns(output.everywhere[sample.gold_rows])) / sample.rows
     true_mean, gold_mean = parts @ truth, parts @ predicted
-    restratified = _restratified(sample, predicted, all_mean)
-    truth = _by_unit(parts[:, None] * (truth - true_mean), sample.units)
-    predicted = _by_unit(parts[:, None] * (predicted - gold_mean), sample.units)
+    true_sums = _by_unit(parts[:, None] * (truth - true_mean), sample.units)
+    predicted_sums = _by_unit(parts[:, None] * (predicted - gold_mean), sample.units)
     # The predictions' variance on the gold is taken no smaller than all rows imply, or a few gold rows would overfit.
-    spread = max(
-        np.sum(predicted**2), all_variance.sum() * effective_rows(sample.weights) / effective_rows(weights) / 2
-    )
-    trust = float(np.clip(divide(np.sum(truth * predicted), spread), 0, 1))
+    least = all_variance.sum() * effective_rows(sample.weights) / effective_rows(weights) / 2
+    trust = float(np.clip(divide(np.sum(true_sums * predicted_sums), max(np.sum(predicted_sums**2), least)), 0, 1))
     values = true_mean + trust * (all_mean - gold_mean)
-    deviations, chance = truth - trust * predicted, (1 - confidence) / 2
-
-    if sample.classes is None:
-        below, above = mean_bounds(deviations[:, 0], chance)
-        # One row's worth of the teacher's spread keeps one gold row, or several equal ones, from giving a point.
-        z = critical(chance) if len(deviations) > 1 else 1 / np.tan(np.pi * chance)
-        known = z * np.sqrt(trust**2 * all_variance + np.var(answers) * np.sum(parts**2) ** 2)
-        low, high = values - np.hypot(below, known), values + np.hypot(above, known)
-    else:
+    deviations, added, chance = true_sums - trust * predicted_sums, trust**2 * all_variance, (1 - confidence) / 2
+    if sample.scale.classes:
         values = np.maximum(values, 0) / np.maximum(values, 0).sum()
-        z, row = critical(chance), 1 / effective_rows(np.bincount(sample.units, weights))
-        variance = np.einsum("gc,gc->c", deviations, deviations) + UNSEEN_ROWS * row**2
-        skew = np.einsum("gc,gc,gc->c", deviations, deviations, deviations) / variance
-        ends = []
-        for side in (-1, 1):
-            lean = z * z * np.maximum(side * skew + UNSEEN_ROWS * row**3 / variance, 0) / 2
-            reach = lean + np.sqrt(lean**2 + z * z * (variance + trust**2 * all_variance))
-            centre = values if restratified is None else side * np.maximum(side * values, side * restratified)
-            ends.append(np.clip(centre + side * reach, 0, 1))
-        low, high = ends
+        below, above = _share_margins(deviations, added, effective_rows(np.bincount(sample.units, weights)), chance)
+        centres = [values, *_restratified(sample, predicted, all_mean)]
+        low, high = np.clip([np.min(centres, axis=0) - below, np.max(centres, axis=0) + above], 0, 1)
+    else:
+        # One row's worth of the teacher's variance keeps one gold row, or several equal ones, from giving a point.
+        below, above = _mean_margins(deviations, added + columns(answers).var(0) * np.sum(parts**2) ** 2, chance)
+        low, high = values - below, values + above
     figures = zip(values, low, high, _mean(sample, answers), strict=True)
     return tuple(Estimate(*map(float, each)) for each in figures)
 
 
-def _restratified(sample: Sample, predicted: np.ndarray, all_mean: np.ndarray) -> np.ndarray | None:
+def _mean_margins(deviations: np.ndarray, added: np.ndarray, chance: float) -> np.ndarray:
+    """Margins (2, K) below and above: a t interval from `deviations` (units, K), widened by an `added` variance."""
+    z = critical(chance) if len(deviations) > 1 else 1 / np.tan(np.pi * chance)
+    return np.hypot(np.transpose([mean_bounds(column, chance) for column in deviations.T]), z * np.sqrt(added))
+
+
+def _share_margins(deviations: np.ndarray, added: np.ndarray, rows: float, chance: float) -> np.ndarray:
+    """The same for shares, from this many effective `rows`: a margin s solves s^2 = z^2 (variance + skew * s)."""
+    z, row = critical(chance), 1 / rows
+    variance = np.einsum("gc,gc->c", deviations, deviations) + UNSEEN_ROWS * row**2
+    skew = np.einsum("gc,gc,gc->c", deviations, deviations, deviations) / variance
+    lean = z * z * np.maximum(np.outer([-1, 1], skew) + UNSEEN_ROWS * row**3 / variance, 0) / 2
+    return lean + np.sqrt(lean**2 + z * z * (variance + added))
+
+
+def _restratified(sample: Sample, predicted: np.ndarray, all_mean: np.ndarray) -> list[np.ndarray]:
     """If gold has equal counts per class, the shares at which each class's mean prediction adds up to that of all rows.
 
     Such counts may be by design and still pass the gold check, so the intervals reach these shares too.
     """
-    if sample.classes is None or len(np.unique(sample.truth)) < sample.classes or even_chance(sample.truth) == 1:
-        return None
+    if len(np.unique(sample.truth)) < sample.scale.classes or even_chance(sample.truth) == 1:
+        return []
     means = _by_unit(predicted, sample.truth) / np.bincount(sample.truth)[:, None]
-    return np.clip(np.linalg.lstsq(means.T, all_mean)[0], 0, 1)
-
-
-def _columns(sample: Sample, values: np.ndarray) -> np.ndarray:
-    """Numbers as one column, codes as one-hot columns."""
-    if values.ndim == 2:
-        return values
-    if sample.classes is None:
-        return values[:, None].astype(float)
-    return (values[:, None] == np.arange(sample.classes)).astype(np.float32)
+    return [np.clip(np.linalg.lstsq(means.T, all_mean)[0], 0, 1)]
 
 
 def _by_unit(values: np.ndarray, units: np.ndarray) -> np.ndarray:
@@ -114,20 +105,20 @@ def _by_unit(values: np.ndarray, units: np.ndarray) -> np.ndarray:
 
 
 def _mean(sample: Sample, answers: np.ndarray) -> np.ndarray:
-    weights = sample.weights / sample.rows
-    return np.array([weights @ answers]) if sample.classes is None else np.bincount(answers, weights, sample.classes)
+    scale, weights = sample.scale, sample.weights / sample.rows
+    return np.bincount(answers, weights, scale.classes) if scale.classes else weights @ scale.columns(answers)
 
 
 def _moments(sample: Sample, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weighted mean of each column, and that mean's variance; in chunks of whole groups, for many classes."""
-    parts = sample.weights / sample.rows
+    columns, parts = sample.scale.columns, sample.weights / sample.rows
     groups = np.arange(sample.rows) if sample.groups is None else sample.groups
     order = np.argsort(groups, kind="stable")
-    cuts = np.unique(np.searchsorted(groups[order], groups[order][:: max(1, _CELLS // (sample.classes or 1))]))
+    cuts = np.unique(np.searchsorted(groups[order], groups[order][:: max(1, _CELLS // columns(predictions[:1]).size)]))
     chunks = np.split(order, cuts[1:])
-    mean = np.sum([parts[rows] @ _columns(sample, predictions[rows]) for rows in chunks], axis=0)
+    mean = np.sum([parts[rows] @ columns(predictions[rows]) for rows in chunks], axis=0)
     variance = np.zeros(len(mean))
     for rows in chunks:
-        deviations = parts[rows, None] * (_columns(sample, predictions[rows]) - mean)
+        deviations = parts[rows, None] * (columns(predictions[rows]) - mean)
         variance += np.sum(_by_unit(deviations, np.unique(groups[rows], return_inverse=True)[1]) ** 2, axis=0)
     return mean, variance

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outgrow.evidence.bounds import critical, effective_rows, mean_bounds, wilson
-from outgrow.evidence.metrics import divide, loss, shares
+from outgrow.evidence.metrics import METRICS, divide, shares
 from outgrow.evidence.record import Record
 from outgrow.evidence.sample import Output, Sample
 from outgrow.evidence.teachers import Baseline, vote
@@ -60,20 +60,22 @@ class Confusion(Record):
 def reliabilities(sample: Sample, weights: np.ndarray, *, metric: str, confidence: float) -> tuple[Reliability, ...]:
     """One for each teacher, in the order given. Zero `weights` leave out the errors."""
     majority = vote(sample).answers if len(sample.teachers) > 1 else None
-    chance, found = (1 - confidence) / 2, []
+    scale, chance, found = sample.scale, (1 - confidence) / 2, []
     for name, answers in zip(sample.names, sample.answers, strict=True):
-        answered = sample.answered(answers)
-        agreement = None if majority is None else _agreement(sample, answers[answered], majority[answered])
+        answered = scale.known(answers)
+        agreement = None
+        if majority is not None and answered.any():
+            agreement = scale.agreement(answers[answered], majority[answered])
         known = name, float(answered @ sample.weights / sample.rows), agreement
         used = answered[sample.gold_rows] & (weights > 0)
         if not used.any():
             found.append(Reliability(*known))
             continue
-        losses = loss(answers[sample.gold_rows][used], sample.truth[used], metric)
+        losses = scale.loss(answers[sample.gold_rows][used], sample.truth[used], metric)
         parts = weights[used] / weights[used].sum()
         error = float(losses @ parts)
         deviations = np.bincount(sample.units[used], parts * (losses - error))[np.unique(sample.units[used])]
-        if sample.classes is None:
+        if not METRICS[metric].rate:
             below, above = mean_bounds(deviations, chance)
             low, high = (max(error - below, 0.0), error + above) if below > 0 else (None, None)
         else:
@@ -84,18 +86,9 @@ def reliabilities(sample: Sample, weights: np.ndarray, *, metric: str, confidenc
     return tuple(found)
 
 
-def _agreement(sample: Sample, answers: np.ndarray, majority: np.ndarray) -> float | None:
-    if not len(answers):
-        return None
-    if sample.classes is not None:
-        return float(np.mean(answers == majority))
-    answers, majority = answers - answers.mean(), majority - majority.mean()
-    return float(divide(answers @ majority, np.linalg.norm(answers) * np.linalg.norm(majority)))
-
-
 def recalls(sample: Sample, teacher: Baseline, outputs: dict[str, Output], weights: np.ndarray) -> tuple[Recall, ...]:
     """One for each class."""
-    classes, truth = sample.classes or 0, sample.truth
+    classes, truth = sample.scale.classes, sample.truth
     counts, totals = np.bincount(truth[weights > 0], minlength=classes), np.bincount(truth, weights, classes)
 
     def by_class(predicted: np.ndarray | None) -> list[float | None]:
@@ -111,7 +104,7 @@ def recalls(sample: Sample, teacher: Baseline, outputs: dict[str, Output], weigh
 
 def confusions(sample: Sample, teacher: Baseline, labels: np.ndarray, weights: np.ndarray) -> tuple[Confusion, ...]:
     """The teacher's commonest mistakes on the gold, most common first. Abstentions are not mistakes."""
-    classes = sample.classes or 0
+    classes = sample.scale.classes
     said = teacher.answers.astype(np.int64) * classes
     wrong = (teacher.answers[sample.gold_rows] != sample.truth) & teacher.answered[sample.gold_rows] & (weights > 0)
     cells, cell, counts = np.unique(

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import special
 
 from outgrow.evidence.bounds import Ratio, critical, mean_bounds, wilson
-from outgrow.evidence.metrics import RATES, divide, loss, shares
+from outgrow.evidence.metrics import METRICS, divide, shares
 from outgrow.evidence.sample import Output, Sample
 
 # Gold this many robust deviations from both teacher and output may be mistyped. Fewer would catch honest heavy tails.
@@ -38,6 +38,13 @@ class Contest:
     folds: int = 10
 
     @property
+    def rate(self) -> bool:
+        return METRICS[self.metric].rate
+
+    def loss(self, predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        return self.sample.scale.loss(predicted, truth, self.metric)
+
+    @property
     def unchanged(self) -> bool:
         return bool(np.array_equal(self.answers, self.output.everywhere))
 
@@ -49,12 +56,12 @@ class Contest:
     def gains(self) -> np.ndarray:
         """The teacher's loss minus the output's, (repeats, g)."""
         truth = self.sample.truth
-        return loss(self.at_gold, truth, self.metric) - loss(self.output.held_out, truth, self.metric)
+        return self.loss(self.at_gold, truth) - self.loss(self.output.held_out, truth)
 
     @property
     def teacher_error(self) -> float:
         truth = self.sample.truth
-        return float(loss(self.at_gold, truth, self.metric) @ shares(truth, self.weights, self.metric))
+        return float(self.loss(self.at_gold, truth) @ shares(truth, self.weights, self.metric))
 
     def plain_gain(self, counted: np.ndarray | bool = True) -> float:
         """The mean gain on the `counted` gold rows."""
@@ -69,7 +76,7 @@ class Contest:
     @property
     def suspect(self) -> np.ndarray:
         """Gold rows so far from both teacher and output that they may be mistyped."""
-        if self.metric in RATES:
+        if self.rate:
             return np.zeros(len(self.weights), dtype=bool)
         truth = self.sample.truth
         misses = np.abs(truth - self.at_gold), np.abs(truth - self.output.held_out.mean(0))
@@ -81,7 +88,7 @@ def gain_interval(contest: Contest, below: float, above: float) -> tuple[float, 
     """The gain and its bounds, each of which misses with at most the chance given for its side."""
     rows = contest.sample.rows
     # Agreement on n rows leaves room for a few new rows in n to differ.
-    floor = (1.0 if contest.metric in RATES else contest.teacher_error or 1.0) / rows
+    floor = (1.0 if contest.rate else contest.teacher_error or 1.0) / rows
     gain, low, high = 0.0, 0.0, 0.0
     if not contest.unchanged:
         interval = _by_class if contest.metric == "balanced_error" else _by_stake
@@ -90,13 +97,13 @@ def gain_interval(contest: Contest, below: float, above: float) -> tuple[float, 
             _, without_low, without_high = interval(replace(contest, weights=contest.weights * ~suspect), below, above)
             low, high = min(low, without_low), max(high, without_high)
     low, high = min(low, gain - critical(below) * floor), max(high, gain + critical(above) * floor)
-    return (gain, max(low, -1.0), min(high, 1.0)) if contest.metric in RATES else (gain, low, high)
+    return (gain, max(low, -1.0), min(high, 1.0)) if contest.rate else (gain, low, high)
 
 
 def _by_stake(contest: Contest, below: float, above: float) -> tuple[float, float, float]:
     sample, metric, units = contest.sample, contest.metric, contest.sample.units
-    gold_stakes = loss(contest.output.held_out, contest.at_gold, metric)
-    stakes = loss(contest.output.everywhere, contest.answers, metric)
+    gold_stakes = contest.loss(contest.output.held_out, contest.at_gold)
+    stakes = contest.loss(contest.output.everywhere, contest.answers)
     stakes[sample.gold_rows] = gold_stakes.mean(0)  # the fitted model saw these rows' truth
     stakes *= sample.weights
     scale = float(stakes.mean())
@@ -120,7 +127,7 @@ def _by_stake(contest: Contest, below: float, above: float) -> tuple[float, floa
         limit += 2 * np.sqrt(most)
 
     totals = np.bincount(units, gains.mean(0)), np.bincount(units, gold_stakes.mean(0))
-    ratio = Ratio(*totals, np.zeros(len(totals[0]), dtype=int), 1, unseen, noise, rates=metric in RATES)
+    ratio = Ratio(*totals, np.zeros(len(totals[0]), dtype=int), 1, unseen, noise, rates=contest.rate)
     won = float(ratio.estimate[0])
     extra = float(_instability(gains - won * gold_stakes, contest).sum())
     ends = []
@@ -132,7 +139,7 @@ def _by_stake(contest: Contest, below: float, above: float) -> tuple[float, floa
         centred = exposed / exposed.sum() - sample.weights / sample.rows
         less, more = mean_bounds(centred if sample.groups is None else np.bincount(sample.groups, centred), chance)
         # Gold says nothing of rows with far more at stake than its own: their part may be won or lost in full.
-        beyond = (exposed > 2 * exposed[sample.gold_rows].max()) & (metric not in RATES)
+        beyond = (exposed > 2 * exposed[sample.gold_rows].max()) & (not contest.rate)
         unknown = max(float((exposed - side * won * stakes) @ beyond) / sample.rows, 0.0)
         reach = min(np.hypot(bound - won, unknown), farthest - side * won)
         # More or less at stake scales a bound and cannot change its sign. The unknown part grows with it in full.
@@ -148,7 +155,7 @@ def _exposure(contest: Contest, stakes: np.ndarray, scale: float, side: int) -> 
     weak = contest.sample.weak
     if contest.metric != "squared_error" or weak is None:
         return stakes
-    gains = loss(contest.answers, weak, contest.metric) - loss(contest.output.everywhere, weak, contest.metric)
+    gains = contest.loss(contest.answers, weak) - contest.loss(contest.output.everywhere, weak)
     return np.maximum(stakes, side * gains * contest.sample.weights / scale)
 
 
@@ -170,13 +177,13 @@ def _instability(residuals: np.ndarray, contest: Contest) -> np.ndarray:
     if len(residuals) < 2:
         return np.zeros(residuals.shape[1])
     factor = contest.folds - 1
-    return (np.sqrt(factor) / 2 if contest.metric in RATES else factor) * residuals.var(0, ddof=1)
+    return (np.sqrt(factor) / 2 if contest.rate else factor) * residuals.var(0, ddof=1)
 
 
 def _by_class(contest: Contest, below: float, above: float) -> tuple[float, float, float]:
     """Balanced error: the mean over classes of the gain in recall, each bounded from that class's gold."""
     sample, truth, weights = contest.sample, contest.sample.truth, contest.weights
-    classes = sample.classes or 0
+    classes = sample.scale.classes
     answers, output = contest.answers, contest.output.everywhere
     said, given, lost, won = (
         np.bincount(codes, sample.weights * counted, classes) / sample.rows

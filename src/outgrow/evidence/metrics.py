@@ -1,25 +1,29 @@
-"""The four errors that a verdict can be about."""
+"""The errors that a verdict can be about."""
 
 from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-NAMES = {
-    "error": "error rate",
-    "balanced_error": "balanced error rate",
-    "squared_error": "mean squared error",
-    "absolute_error": "mean absolute error",
+
+@dataclass(frozen=True)
+class Metric:
+    """The mean of a scale's distance to this `power`. The losses of a `rate` are 0 or 1, and it is shown in percent."""
+
+    title: str
+    power: int = 1
+    rate: bool = False
+
+
+# A scale that needs another metric adds it from its own module.
+METRICS = {
+    "error": Metric("error rate", rate=True),
+    "balanced_error": Metric("balanced error rate", rate=True),
+    "squared_error": Metric("mean squared error", power=2),
+    "absolute_error": Metric("mean absolute error"),
 }
-RATES = ("error", "balanced_error")
-
-
-def loss(predicted: np.ndarray, truth: np.ndarray, metric: str) -> np.ndarray:
-    """Each row's loss, from codes or numbers."""
-    if metric in RATES:
-        return (predicted != truth).astype(float)
-    distance = np.abs(np.subtract(predicted, truth, dtype=float))
-    return distance**2 if metric == "squared_error" else distance
 
 
 def shares(truth: np.ndarray, weights: np.ndarray, metric: str) -> np.ndarray:

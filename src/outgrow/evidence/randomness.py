@@ -51,10 +51,10 @@ def check_gold(sample: Sample) -> GoldCheck:
     draws = len(gold) ** 2 / np.sum(np.bincount(sample.units) ** 2) if clustered else len(gold)
 
     teacher = vote(sample)
-    weights = _stratum_weights(sample, teacher, draws)
+    weights = _stratum_weights(sample, teacher, draws) if sample.scale.classes else None
     rows = _pool(sample, teacher, stratified=weights is not None)
     at = np.searchsorted(rows, gold)
-    answers, doubts = traits.teacher_traits(sample, teacher, rows), traits.doubt_traits(sample, teacher, rows)
+    answers, doubts = _teacher_ranks(sample, teacher, rows)
     places = np.zeros((len(rows), 1))
     if sample.coordinates is not None and sample.coordinates.size:
         places = traits.ranks(sample.coordinates[rows])
@@ -65,7 +65,7 @@ def check_gold(sample: Sample) -> GoldCheck:
         if len(others) >= 16 and traits.order_chance(others) < ALARM:
             return GoldCheck(False, "the gold rows lie together in a file that is sorted or ordered")
     answers_chance = traits.shift_chance(answers, at, draws)
-    if sample.classes is not None:
+    if sample.scale.classes:
         answers_chance = min(answers_chance, 4 * traits.count_chance(teacher.answers[rows], at, draws))
         if weights is None and _forced_even(sample, teacher, draws):
             return GoldCheck(False, "the gold has equal counts per class, and the data does not")
@@ -79,6 +79,19 @@ def check_gold(sample: Sample) -> GoldCheck:
     if weights is not None:
         return GoldCheck(True, "the gold has equal counts for each answer of the teacher, and was reweighted", weights)
     return GoldCheck(True)
+
+
+def _teacher_ranks(sample: Sample, teacher: Baseline, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ranks (rows, traits) of the teacher's answers, and of the signs by which someone would pick hard or easy rows."""
+    scale, answers, weak = sample.scale, teacher.answers[rows], None if sample.weak is None else sample.weak[rows]
+    doubts = [teacher.answered[rows]]
+    if len(sample.teachers) > 1:
+        given = np.stack([column[rows] for column in sample.answers])
+        answered = scale.known(given)
+        dissent = np.where(answered, scale.distance(given, answers), 0)
+        doubts += [answered.sum(0), divide(dissent.sum(0), answered.sum(0))]
+    doubts += scale.doubt_traits(answers, [column[rows] for column in sample.teachers], weak)
+    return scale.answer_ranks(answers, weak), traits.ranks(np.column_stack(doubts))
 
 
 def _pool(sample: Sample, teacher: Baseline, *, stratified: bool) -> np.ndarray:
@@ -138,10 +151,8 @@ def even_chance(codes: np.ndarray) -> float:
 
 def _stratum_weights(sample: Sample, teacher: Baseline, draws: float) -> np.ndarray | None:
     """Weights for gold drawn in equal counts for each answer of the teacher. These strata's sizes are known exactly."""
-    if sample.classes is None:
-        return None
     said = teacher.answers[sample.gold_rows]
-    sizes, counts = (np.bincount(codes, minlength=sample.classes) for codes in (teacher.answers, said))
+    sizes, counts = (np.bincount(codes, minlength=sample.scale.classes) for codes in (teacher.answers, said))
     even = even_chance(said)
     if even == 1 or np.any((sizes > 0) & (counts == 0)):
         return None
@@ -157,7 +168,7 @@ def _forced_even(sample: Sample, teacher: Baseline, draws: float) -> bool:
     even, equal counts are exp(-z^2 / 2) times as likely as with even shares. The teacher and the weak fit estimate z.
     """
     chance, drawn = even_chance(sample.truth), np.unique(sample.truth)
-    shares = np.bincount(teacher.answers, minlength=sample.classes or 0)[drawn] / sample.rows * len(drawn)
+    shares = np.bincount(teacher.answers, minlength=sample.scale.classes)[drawn] / sample.rows * len(drawn)
     if chance == 1 or np.all((shares < EVEN_SHARES) & (shares > 1 / EVEN_SHARES)):
         return False
     z = 0.0

@@ -7,12 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
+from outgrow.evidence.scale import Scale
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     """n rows in the user's order, g of which have gold that was meant to be drawn at random.
 
-    classes        the number of classes C, or None for numbers
+    scale          the kind of label
     teachers       one array each: codes (n,) with -1, probabilities (n, C) or numbers (n,) with NaN, where it abstained
     names          the teachers' names
     gold_rows      positions (g,)
@@ -23,7 +25,7 @@ class Sample:
     weak           the weak stage's prediction of each row without its own answer, (n, C) or (n,); it has seen no gold
     """
 
-    classes: int | None
+    scale: Scale
     teachers: tuple[np.ndarray, ...]
     names: tuple[str, ...]
     gold_rows: np.ndarray
@@ -40,10 +42,7 @@ class Sample:
     @cached_property
     def answers(self) -> tuple[np.ndarray, ...]:
         """Each teacher's codes or numbers, with -1 or NaN where it abstained."""
-        return tuple(
-            np.where(np.isnan(teacher[:, 0]), -1, teacher.argmax(1)) if teacher.ndim == 2 else teacher
-            for teacher in self.teachers
-        )
+        return tuple(map(self.scale.decide, self.teachers))
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -63,9 +62,6 @@ class Sample:
         """Each gold row's weight, times any `correction` for the way in which gold was drawn."""
         return self.weights[self.gold_rows] * (1.0 if correction is None else correction)
 
-    def answered(self, answers: np.ndarray) -> np.ndarray:
-        return ~np.isnan(answers) if self.classes is None else answers >= 0
-
 
 @dataclass(frozen=True, eq=False)
 class Output:
@@ -78,13 +74,6 @@ class Output:
     everywhere: np.ndarray
     held_out: np.ndarray
 
-    def decided(self) -> Output:
-        """The same with the likeliest class in place of probabilities."""
-        if self.everywhere.ndim == 1:
-            return self
-        return Output(self.everywhere.argmax(1), decide(self.held_out))
-
-
-def decide(held_out: np.ndarray) -> np.ndarray:
-    """Codes or numbers (repeats, g) from cross-fitted predictions."""
-    return held_out.argmax(2) if held_out.ndim == 3 else held_out
+    def decided(self, scale: Scale) -> Output:
+        """The same with answers in place of probabilities."""
+        return Output(scale.decide(self.everywhere), scale.decide(self.held_out))

@@ -12,7 +12,7 @@ import numpy as np
 
 from outgrow.evidence.bounds import critical
 from outgrow.evidence.clusters import cluster
-from outgrow.evidence.metrics import divide, loss
+from outgrow.evidence.metrics import METRICS, divide
 from outgrow.evidence.record import Record
 from outgrow.evidence.sample import Sample
 from outgrow.evidence.teachers import Baseline
@@ -64,15 +64,15 @@ def slices(
     confidence: float,
 ) -> tuple[Slice, ...]:
     """The slices with the largest shrunk error, largest first."""
-    losses = loss(teacher.answers[sample.gold_rows], sample.truth, metric)
+    losses = sample.scale.loss(teacher.answers[sample.gold_rows], sample.truth, metric)
     overall = float(losses @ weights / weights.sum())
     deviation = float(np.sqrt((losses - overall) ** 2 @ weights / weights.sum()))
     if np.ptp(losses[weights > 0]) == 0:
         return ()
-    changes = loss(teacher.answers, labels, "absolute_error" if sample.classes is None else "error") * sample.weights
+    changes = sample.scale.distance(teacher.answers, labels) * sample.weights
     partitions = _partitions(sample, categories)
     tried = sum(len(values) for _, values, _, _ in partitions)
-    top, z = np.inf if sample.classes is None else 1.0, critical((1 - confidence) / 2)
+    top, z = 1.0 if METRICS[metric].rate else np.inf, critical((1 - confidence) / 2)
     scores, found = (losses - overall) / deviation, []
     # Losses are skewed, so a slice's mean has a long upper tail: a Cornish-Fisher term raises the bar for it.
     skew, bar = max(float(scores**3 @ weights / weights.sum()), 0), critical((1 - confidence) / max(tried, 2))

@@ -50,7 +50,7 @@ class Suggestion:
 def doubt(sample: Sample, labels: np.ndarray) -> np.ndarray:
     """How likely the teacher is to be wrong on each row, or by how much, going by the output `labels`."""
     teacher = vote(sample)
-    if sample.classes is not None:
+    if sample.scale.classes:
         return 1.0 - labels[np.arange(sample.rows), teacher.answers]
     gap = np.abs(labels - teacher.answers)
     return gap if sample.weak is None else gap + np.abs(sample.weak - teacher.answers) * teacher.answered

@@ -8,42 +8,10 @@ from __future__ import annotations
 import numpy as np
 from scipy import special
 
-from outgrow.evidence.metrics import divide, loss
-from outgrow.evidence.sample import Sample
-from outgrow.evidence.teachers import Baseline
+from outgrow.evidence.metrics import divide
 
 _LEVELS = 32
 _TILTS = np.geomspace(0.01, 300, 60)
-
-
-def teacher_traits(sample: Sample, teacher: Baseline, rows: np.ndarray) -> np.ndarray:
-    """Ranks (rows, traits) of what the teacher answered, and of the class that the weak stage expects."""
-    answers = teacher.answers[rows]
-    if sample.classes is None:
-        return with_spread(ranks(np.column_stack([answers, *([] if sample.weak is None else [sample.weak[rows]])])))
-    counts = np.bincount(answers, minlength=sample.classes)
-    return ranks(np.column_stack([answers, counts[answers]]))
-
-
-def doubt_traits(sample: Sample, teacher: Baseline, rows: np.ndarray) -> np.ndarray:
-    """Ranks (rows, traits) of the signs that someone would go by to pick hard rows, or easy ones."""
-    answers, metric = teacher.answers[rows], "absolute_error" if sample.classes is None else "error"
-    traits = [teacher.answered[rows]]
-    if len(sample.teachers) > 1:
-        given = np.stack([each[rows] for each in sample.answers])
-        answered = sample.answered(given)
-        dissent = np.where(answered, loss(given, answers, metric), 0)
-        traits += [answered.sum(0), divide(dissent.sum(0), answered.sum(0))]
-    soft = [each for each in sample.teachers if each.ndim == 2]
-    if soft:
-        traits.append(np.sum([np.nan_to_num(each[rows].max(1)) for each in soft], axis=0))
-    if sample.weak is not None:
-        weak = sample.weak[rows]
-        if sample.classes is None:
-            traits += [answers - weak, np.abs(answers - weak)]
-        else:
-            traits += [weak.max(1), weak.argmax(1) != answers, weak[np.arange(len(rows)), answers]]
-    return ranks(np.column_stack(traits))
 
 
 def ranks(values: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 from outgrow.evidence.bounds import critical, tail
 from outgrow.evidence.gain import Contest, gain_interval
-from outgrow.evidence.metrics import NAMES, RATES
+from outgrow.evidence.metrics import METRICS
 from outgrow.evidence.record import Record
 from outgrow.evidence.sample import Sample
 
@@ -80,7 +80,7 @@ class Verdict(Record):
         wider = f", wider because of {self._earlier_looks}" if self.look > 1 else ""
         scale = "from" if self.teacher_error is None else f"the teacher's is {self._error(self.teacher_error)} on"
         figures = (
-            f"{NAMES[self.metric]} {self._amount(abs(self.gain))} {'lower' if self.gain >= 0 else 'higher'} "
+            f"{METRICS[self.metric].title} {self._amount(abs(self.gain))} {'lower' if self.gain >= 0 else 'higher'} "
             f"({100 * self.confidence:g}% interval: {self._span(self.low, self.high)}{wider}; {scale} {self._gold})"
         )
         if self.outcome != "inconclusive":
@@ -92,7 +92,7 @@ class Verdict(Record):
         """What else a reader should know, a sentence each."""
         if self.teacher_error is None:
             return ("Label a fresh random sample of rows to get a verdict.",)
-        notes = [f"The teacher's {NAMES[self.metric]} on the gold is {self._error(self.teacher_error)}."]
+        notes = [f"The teacher's {METRICS[self.metric].title} on the gold is {self._error(self.teacher_error)}."]
         undecided = self.outcome == "inconclusive" and self.gold_rows >= FEWEST_GOLD
         if undecided and self.within is not None and self.within <= CLOSE_BEHIND * self.teacher_error:
             notes.append(f"The student is at worst {self._amount(self.within)} behind the teacher, at no teacher cost.")
@@ -132,15 +132,15 @@ class Verdict(Record):
         return f"{best} to {worst} higher" if high < 0 else f"{worst} higher to {best} lower"
 
     def _error(self, value: float) -> str:
-        return self._number(value) + "%" * (self.metric in RATES)
+        return self._number(value) + "%" * (METRICS[self.metric].rate)
 
     def _number(self, value: float) -> str:
-        if self.metric in RATES:
+        if METRICS[self.metric].rate:
             return f"{100 * value:z.{2 if 5e-5 <= abs(value) < 5e-4 else 1}f}"
         return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:z.3g}"
 
     def _amount(self, value: float) -> str:
-        return self._number(value) + (" points" if self.metric in RATES else "")
+        return self._number(value) + (" points" if METRICS[self.metric].rate else "")
 
 
 def judge(contest: Contest, others: list[Contest], *, choices: int, confidence: float, look: int) -> Verdict:

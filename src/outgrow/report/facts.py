@@ -9,7 +9,7 @@ import numpy as np
 from outgrow.errors import OutgrowError
 from outgrow.evidence import Assessment, Verdict
 from outgrow.evidence.diagnosis import Confusion
-from outgrow.evidence.metrics import NAMES, RATES
+from outgrow.evidence.metrics import METRICS
 from outgrow.evidence.slices import CLUSTER, Slice
 from outgrow.evidence.teachers import VOTE
 from outgrow.evidence.verdict import FEWEST_GOLD
@@ -106,16 +106,16 @@ class Facts:
 
     @property
     def metric(self) -> str:
-        return NAMES[self.verdict.metric]
+        return METRICS[self.verdict.metric].title
 
     @property
     def row_metric(self) -> str:
         """The error of a teacher or a slice, which is never balanced over classes."""
-        return self.metric if self.classes is None else NAMES["error"]
+        return self.metric if self.classes is None else METRICS["error"].title
 
     @property
     def rates(self) -> bool:
-        return self.verdict.metric in RATES
+        return METRICS[self.verdict.metric].rate
 
     @property
     def confidence(self) -> str:

@@ -57,8 +57,9 @@ def find_changes(model: Model, facts: Facts) -> Changes | None:
     teachers, name = model.teachers_, facts.verdict.baseline
     chosen = {name: teachers[name]} if name in teachers and name != VOTE else teachers
     classes, none = None if facts.classes is None else len(facts.classes), np.zeros(0, int)
+    scale = evidence.Numeric() if classes is None else evidence.Nominal(classes)
     teacher = evidence.vote(
-        evidence.Sample(classes, tuple(each[rows] for each in chosen.values()), tuple(chosen), none, none)
+        evidence.Sample(scale, tuple(each[rows] for each in chosen.values()), tuple(chosen), none, none)
     )
     said, labels = model.codec_.decode(teacher.answers), annotation.labels[rows]
     # The mean of several teachers, taken in another order, differs in its last digits.

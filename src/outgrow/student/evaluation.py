@@ -62,7 +62,7 @@ def evaluate(
     groups = copies if groups is None else merge(copies, groups[rows])
     student = predictor.outputs(features, None, backend)[0]
     sample = evidence.Sample(
-        predictor.panel.classes,
+        evidence.Numeric() if predictor.panel.classes is None else evidence.Nominal(predictor.panel.classes),
         teachers,
         codec.names,
         np.flatnonzero(known(truth)),

@@ -74,7 +74,7 @@ def _sample(work: Work, weak: WeakStage, gold: Gold, names: tuple[str, ...]) -> 
     panel, random = work.panel, gold.random[work.rows]
     rows = np.flatnonzero(known(random) & (work.weights > 0))
     return Sample(
-        panel.classes,
+        evidence.Numeric() if panel.classes is None else evidence.Nominal(panel.classes),
         work.sampled,
         names,
         rows,
