@@ -98,6 +98,7 @@ def test_sentences():
     close = Verdict("inconclusive", -0.01, -0.035, 0.02, "student", gold_rows=300, teacher_error=0.2, baseline="gpt")
     assert "the best teacher (gpt)" in str(close)
     assert "The student is at worst 3.5 points behind the teacher, at no teacher cost." in close.notes
+    assert close.close_behind in close.notes
     assert str(Verdict("unverified", reason="the file is sorted")).endswith("because the file is sorted.")
 
 
@@ -125,6 +126,7 @@ def test_zero_has_no_sign(tiny, metric):
 def test_only_a_student_that_may_stand_in_is_called_close(outcome, low, gold):
     verdict = Verdict(outcome, -0.01, low, 0.0, "student", gold_rows=gold, teacher_error=0.2)
     assert not any("behind" in note for note in verdict.notes)
+    assert verdict.close_behind is None
 
 
 def test_a_later_look_says_why_it_is_wider():

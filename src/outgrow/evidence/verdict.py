@@ -88,33 +88,48 @@ class Verdict(Record):
         return f"Inconclusive: {subject} not shown to be better or worse than {teacher}, with {figures}{more}."
 
     @property
+    def close_behind(self) -> str | None:
+        """The note that a student is at worst a little behind the teacher, if that is so."""
+        if self.outcome != "inconclusive" or self.gold_rows < FEWEST_GOLD or self.teacher_error is None:
+            return None
+        if self.within is None or self.within > CLOSE_BEHIND * self.teacher_error:
+            return None
+        return f"The student is at worst {self._amount(self.within)} behind the teacher, at no teacher cost."
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """What else a reader should know, a sentence each."""
+        return tuple(self.notes_by_kind.values())
+
+    @property
+    def notes_by_kind(self) -> dict[str, str]:
+        """The notes, each under the name of the field or property that it puts into words."""
         if self.teacher_error is None:
-            return ("Label a fresh random sample of rows to get a verdict.",)
-        notes = [f"The teacher's {METRICS[self.metric].title} on the gold is {self._error(self.teacher_error)}."]
-        undecided = self.outcome == "inconclusive" and self.gold_rows >= FEWEST_GOLD
-        if undecided and self.within is not None and self.within <= CLOSE_BEHIND * self.teacher_error:
-            notes.append(f"The student is at worst {self._amount(self.within)} behind the teacher, at no teacher cost.")
+            return {"reason": "Label a fresh random sample of rows to get a verdict."}
+        title, error = METRICS[self.metric].title, self._error(self.teacher_error)
+        notes = {"teacher_error": f"The teacher's {title} on the gold is {error}."}
+        if self.close_behind:
+            notes["close_behind"] = self.close_behind
         if self.answered_gain is not None:
-            notes.append(f"On the rows that the teacher answered, the gain is {self._amount(self.answered_gain)}.")
+            amount = self._amount(self.answered_gain)
+            notes["answered_gain"] = f"On the rows that the teacher answered, the gain is {amount}."
         if self.alternatives:
             gains = ", ".join(f"{name} {self._amount(gain)}" for name, gain in self.alternatives.items())
-            notes.append(f"Gains of plainer methods on the same gold: {gains}.")
+            notes["alternatives"] = f"Gains of plainer methods on the same gold: {gains}."
         if self.gold_groups and self.outcome == "inconclusive":
-            notes.append(
+            notes["gold_groups"] = (
                 f"The rows form only {self.gold_groups:,} group(s): more groups would help more than more labels."
             )
         if self.look > 1:
-            notes.append(
+            notes["look"] = (
                 f"The interval is wider because of {self._earlier_looks}: each round of labels is another chance of "
                 "a false verdict."
             )
         if self.gold_rows >= FEWEST_GOLD:
-            notes.append(f"Errors rarer than 1 row in {self.gold_rows // 3:,} can go unseen by {self._gold}.")
+            notes["gold_rows"] = f"Errors rarer than 1 row in {self.gold_rows // 3:,} can go unseen by {self._gold}."
         else:
-            notes.append(f"Under {FEWEST_GOLD} gold rows, even common errors can go unseen.")
-        return tuple(notes)
+            notes["gold_rows"] = f"Under {FEWEST_GOLD} gold rows, even common errors can go unseen."
+        return notes
 
     @property
     def _gold(self) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from outgrow.evidence import Verdict
 from outgrow.evidence.slices import CLUSTER
@@ -46,14 +46,14 @@ class Commands:
 
 
 def cards(facts: Facts) -> list[Card]:
-    shared = caveats(facts)
+    elsewhere = ["alternatives", *_shared_notes(facts)]  # in the figure, and in the caveats
     return [
         Card(
             subject,
             verdict.outcome,
             _claim(verdict, facts),
             _detail(verdict, facts),
-            tuple(note for note in _notes(verdict) if note not in shared and facts.ample),
+            tuple(note for kind, note in verdict.notes_by_kind.items() if kind not in elsewhere and facts.ample),
         )
         for subject, verdict in facts.assessment.verdicts.items()
     ]
@@ -63,8 +63,7 @@ def caveats(facts: Facts) -> list[str]:
     """What holds for both verdicts."""
     if not facts.verified:
         return []
-    labels, student = map(_notes, facts.assessment.verdicts.values())
-    found = [note for note in labels if note in student]
+    found = [facts.verdict.notes_by_kind[kind] for kind in _shared_notes(facts)]
     if reason := facts.assessment.check_reason:
         found.append(f"{reason[0].upper()}{reason[1:]}.")
     if facts.rates:
@@ -142,8 +141,11 @@ def _label_more(rows: int, reason: str, commands: Commands) -> Step:
     return Step(f"Give true labels to about {count(rows, 'more row')}, drawn at random.", reason, command)
 
 
-def _notes(verdict: Verdict) -> tuple[str, ...]:
-    return replace(verdict, alternatives={}, more_labels=None).notes  # the figure and the steps give those
+def _shared_notes(facts: Facts) -> list[str]:
+    """The kinds of note that both verdicts have, with the same value."""
+    labels, student = facts.assessment.verdicts.values()
+    both = [kind for kind in labels.notes_by_kind if kind in student.notes_by_kind and kind != "alternatives"]
+    return [kind for kind in both if getattr(labels, kind) == getattr(student, kind)]
 
 
 def _claim(verdict: Verdict, facts: Facts) -> str:
