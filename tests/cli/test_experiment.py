@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from outgrow import OutgrowError
 from outgrow.cli.experiment import experiment
-from outgrow.experiments import neural
+from outgrow.experiments import neural, synthetic
 
 
 @pytest.fixture
@@ -30,6 +30,14 @@ def test_synthetic_prints_the_json_that_it_writes_beside_its_figures(run, tmp_pa
         assert (out / f"{name}.pdf").read_bytes().startswith(b"%PDF")
         with Image.open(out / f"{name}.png") as image:
             assert np.asarray(image).std() > 10
+
+
+def test_an_earlier_run_is_replaced_and_an_edited_file_stops_the_next_before_it_starts(run, tmp_path, monkeypatch):
+    assert [run("synthetic", "--seed", seed).exit_code for seed in "01"] == [0, 0]
+    (tmp_path / "out/synthetic-modes.pdf").write_text("annotated")
+    monkeypatch.delattr(synthetic, "run")
+    assert "synthetic-modes.pdf has been changed" in str(run("synthetic").exception)
+    assert (tmp_path / "out/synthetic-modes.pdf").read_text() == "annotated"
 
 
 def test_cifar_prints_a_table(run, tmp_path):

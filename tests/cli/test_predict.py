@@ -39,7 +39,7 @@ def test_one_row_is_read_as_in_the_fit_and_a_far_one_is_flagged(fitted, outgrow,
         ("height,weight,pen\n1,1,a\n", "new.csv run --out out.csv", "The model comes first"),
         ("mine\n", "run data.csv --out new.csv", "not an earlier output"),
         ("height,weight,pen\n1,1,a\n", "run data.csv --out new.csv", "not an earlier output"),
-        ("outgrow_sheet,gold\nv1-a,cat\n", "run data.csv --out new.csv", "sheet with labels"),
+        ("outgrow_sheet,gold\nv1-a,cat\n", "run data.csv --out new.csv", "not an earlier output"),
         ("", "run data.csv --teacher llm --teacher truth --out out.csv", "fitted with 1 teacher"),
     ],
 )
@@ -63,6 +63,13 @@ def test_a_model_saved_from_python(tmp_path, monkeypatch, outgrow):
 @pytest.mark.parametrize("name", ["out.tsv", "out.parquet", "out.xlsx", "out.json", "out.jsonl"])
 def test_an_earlier_output_is_replaced_and_no_other_file(fitted, outgrow, name):
     assert [outgrow(f"predict run data.csv --out {name}").status for _ in range(2)] == [0, 0]
-    Path(name).write_bytes(b"\xff\x00 mine")
+    edited = Path(name).read_bytes() + b"\n"
+    Path(name).write_bytes(edited)
     assert "not an earlier output" in outgrow(f"predict run data.csv --out {name}").err
-    assert Path(name).read_bytes() == b"\xff\x00 mine"
+    assert Path(name).read_bytes() == edited
+
+
+def test_the_labels_of_a_fit_are_not_replaced_by_predictions(fitted, outgrow):
+    before = Path("run/labels.csv").read_bytes()
+    assert "not an earlier output" in outgrow("predict run data.csv --out run/labels.csv").err
+    assert Path("run/labels.csv").read_bytes() == before

@@ -75,13 +75,16 @@ def test_formulas_stay_text(tmp_path):
     assert (cell.value, cell.data_type) == ("=1+1", "s")
 
 
-def test_only_an_unlabelled_sheet_is_overwritten(tmp_path):
-    path = tmp_path / "s.csv"
-    write(path)
-    for content, message in ((write(path), "has labels in it"), (FRAME, "is not a label sheet")):
-        content.to_csv(path, index=False)
+@pytest.mark.parametrize("name", ["s.csv", "s.xlsx"])
+def test_only_an_untouched_sheet_is_overwritten(tmp_path, name):
+    path = tmp_path / name
+    write_sheet(path, load(tmp_path), [1], [False], shown=["text"], gold=[])
+    sheet = write(path)
+    assert len(sheet) == 4
+    for content in (sheet, sheet.assign(gold="", anna="cat"), FRAME):
+        (content.to_csv if name == "s.csv" else content.to_excel)(path, index=False)
         before = path.read_bytes()
-        with pytest.raises(OutgrowError, match=message):
+        with pytest.raises(OutgrowError, match="will not be replaced"):
             write(path)
         assert path.read_bytes() == before
 

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from outgrow.experiments.neural import Networks
     from outgrow.experiments.sweep import Sweep
 
+_PURPOSE = "experiment"
+
 
 class Name(StrEnum):
     synthetic = "synthetic"
@@ -45,15 +47,18 @@ def experiment(
     """Run one of the paper's experiments, and set the measured risk beside the printed and the corrected theory."""
     from outgrow.experiments.figures import save
     from outgrow.io.atomic import replacing
+    from outgrow.io.written import check_replaceable
 
     if data is not None and name != Name.cifar:
         raise OutgrowError(f"The {name} experiment makes its own data. Leave out --data, which is for cifar.")
+    stem = name.value if noise == Noise.iid else f"{name}-{noise}"
+    for ending in (".json", ".png", ".pdf", *(("-modes.png", "-modes.pdf") if name == Name.synthetic else ())):
+        check_replaceable(out / f"{stem}{ending}", _PURPOSE)
     result, figures = _run(name, data, noise=noise.value, seed=seed, **({} if runs is None else {"runs": runs}))
 
-    stem = name.value if noise == Noise.iid else f"{name}-{noise}"
-    written = [path for suffix, figure in figures.items() for path in save(figure, out / f"{stem}{suffix}")]
+    written = [path for suffix, figure in figures.items() for path in save(figure, out / f"{stem}{suffix}", _PURPOSE)]
     text = json.dumps(asdict(result), indent=2)
-    with replacing(out / f"{stem}.json") as draft:
+    with replacing(out / f"{stem}.json", _PURPOSE) as draft:
         draft.write_text(text + "\n", encoding="utf-8")
 
     if as_json:

@@ -113,11 +113,11 @@ def draw_networks(result: Networks) -> Figure:
     return figure
 
 
-def save(figure: Figure, stem: Path) -> list[Path]:
+def save(figure: Figure, stem: Path, purpose: str | None = None) -> list[Path]:
     """Write a PNG for the screen and a PDF for print. The same figure gives the same bytes."""
     paths = [stem.with_suffix(".png"), stem.with_suffix(".pdf")]
     for path, metadata in zip(paths, (None, {"CreationDate": None}), strict=True):
-        with replacing(path) as draft, _style():
+        with replacing(path, purpose) as draft, _style():
             figure.savefig(draft, dpi=200, metadata=metadata)
     return paths
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import json
 import os
+import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,8 +19,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from outgrow.errors import OutgrowError
-from outgrow.io.atomic import flush, writing
-from outgrow.io.written import LISTING, describe, is_as_described, is_sealed, move_over, remove
+from outgrow.io.atomic import flush, move_together, writing
+from outgrow.io.written import describe, is_unchanged
 
 WORK = "outgrow-work"
 _MANIFEST = f"{WORK}/manifest.json"
@@ -34,8 +35,8 @@ class Folder:
 
     def is_ours(self, name: str) -> bool:
         """Whether the file, or the folder of parts, exists and is exactly as outgrow wrote it."""
-        file, entry = self.path / name, self._manifest().get(name)
-        return entry is not None and is_as_described(_proof(file), entry) and (not file.is_dir() or is_sealed(file))
+        entry = self._manifest().get(name)
+        return entry is not None and is_unchanged(self.path / name, entry)
 
     def check_replaceable(self, names: Iterable[str]) -> None:
         """Refuse if any of these names is taken by a file that outgrow did not write, or that has changed since."""
@@ -63,12 +64,11 @@ class Folder:
                 kept = {path.resolve() for path in keep}
                 stale = [name for name in self._manifest() if name not in files and self.is_ours(name)]
                 manifest = {
-                    "files": {name: describe(_proof(file)) for name, file in files.items()},
+                    "files": {name: describe(file) for name, file in files.items()},
                     "stale": [name for name in stale if (self.path / name).resolve() not in kept],
                 }
                 (staging / _MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
-                for name in (*files, _MANIFEST):
-                    flush(_proof(staging / name))
+                flush(staging)
                 staging.rename(staging.with_name("ready"))
                 self.recover()
         finally:
@@ -82,11 +82,12 @@ class Folder:
             if (ready / _MANIFEST).exists():
                 manifest = json.loads((ready / _MANIFEST).read_text(encoding="utf-8"))
                 for name in filter(self.is_ours, manifest["stale"]):
-                    remove(self.path / name, ready)
+                    os.replace(self.path / name, ready / f"old-{secrets.token_hex(6)}")
                 waiting = [name for name in manifest["files"] if _inside(name) and (ready / name).exists()]
                 self.check_replaceable(waiting)
                 for name in (*waiting, _MANIFEST):
-                    move_over(ready / name, self.path / name, ready)
+                    old = [(self.path / name, ready / f"old-{secrets.token_hex(6)}")]
+                    move_together([*old * os.path.lexists(self.path / name), (ready / name, self.path / name)])
         shutil.rmtree(ready, ignore_errors=True)
 
     def _manifest(self) -> dict[str, dict[str, int | str]]:
@@ -124,11 +125,6 @@ def open_folder(path: Path) -> Iterator[Folder]:
                 (path / _LOCK).unlink(missing_ok=True)
                 for empty in created:
                     empty.rmdir()
-
-
-def _proof(output: Path) -> Path:
-    """The file whose checksum vouches for an output."""
-    return output / LISTING if output.is_dir() else output
 
 
 def _inside(name: str) -> bool:

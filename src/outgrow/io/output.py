@@ -5,18 +5,22 @@ from __future__ import annotations
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from outgrow.errors import OutgrowError
-from outgrow.io.atomic import PathLike, replacing
+from outgrow.io.atomic import PathLike, flush, replacing, writing
 from outgrow.io.source import BATCH_ROWS
 from outgrow.io.tables import PARQUET, RECORDS, WORKBOOKS, as_text, plain_cells
+from outgrow.io.written import LISTING, describe
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # what an xlsx worksheet holds below its header
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{0,5}[1-9])?")  # a spreadsheet shows these exactly as typed
@@ -26,18 +30,19 @@ def write_table(
     path: PathLike,
     batches: Iterable[pa.Table],
     *,
+    purpose: str | None = None,
     mark: bool = False,
-    make_folder: bool = True,
     choices: Sequence[str] = (),
 ) -> None:
     """Write one or more batches with the same columns, atomically. An unknown extension gives CSV.
 
     CSV is UTF-8 with the header first, and quotes a cell only if it must. `mark` starts it with a byte-order mark,
     without which Excel garbles accents. In a workbook, the last column's cells offer the `choices`, and take any value.
+    With a `purpose`, only a file that outgrow wrote for the same purpose is replaced.
     """
     check_format(path)
     suffix = Path(path).suffix.lower()
-    with replacing(path, make_folder=make_folder) as draft:
+    with replacing(path, purpose) as draft:
         if suffix in PARQUET:
             _write_parquet(draft, iter(batches))
         elif suffix == ".xlsx":
@@ -46,6 +51,24 @@ def write_table(
             _write_records(draft, _pieces(batches), lines=suffix != ".json")
         else:
             _write_delimited(draft, _pieces(batches), "\t" if suffix == ".tsv" else ",", mark)
+
+
+def write_part(folder: Path, first_row: int, batches: Iterable[pa.Table]) -> dict[str, Any]:
+    """Write one Parquet part, and return its entry for `write_listing`. A retried task replaces its earlier part."""
+    path, draft = folder / f"part-{first_row:012}.parquet", folder / f".{secrets.token_hex(6)}"
+    with writing(path):
+        _write_parquet(draft, iter(batches))
+        flush(draft)
+        draft.replace(path)
+    return {path.name: describe(path)}
+
+
+def write_listing(folder: Path, parts: Mapping[str, Any]) -> None:
+    """Finish a folder of parts: delete the drafts of workers that died, and list the parts' checksums."""
+    for file in folder.iterdir():
+        if file.name not in parts:
+            file.unlink(missing_ok=True)
+    (folder / LISTING).write_text(json.dumps(parts, indent=1), encoding="utf-8")
 
 
 def check_format(path: PathLike) -> None:
@@ -127,6 +150,7 @@ def _write_workbook(path: Path, batches: Iterator[pa.Table], choices: Sequence[s
         )
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as workbook:
+        workbook.set_properties({"created": datetime(2000, 1, 1)})  # so that the same table gives the same bytes
         sheet = workbook.add_worksheet()
         sheet.freeze_panes(1, 0)
         bold = workbook.add_format({"bold": True, "bottom": 1})

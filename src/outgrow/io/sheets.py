@@ -18,11 +18,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from outgrow.errors import OutgrowError
 from outgrow.io.output import write_table
-from outgrow.io.source import Hints, has_text, name_key
+from outgrow.io.source import Hints, name_key
 from outgrow.io.tables import Table, as_text, is_opaque, read_table
 
 VERSION = 1
@@ -64,7 +63,7 @@ def write_sheet(
 
     A workbook offers the `classes` in a list.
     """
-    check_replaceable(path)
+    check_sheet_name(path)
     workbook = path.suffix.lower() == ".xlsx"
     shown = [name for name in shown if _is_content(name)]
     stamps = _stamps(data, data.total, rows, picked, shown, gold)
@@ -78,27 +77,13 @@ def write_sheet(
     if not workbook:
         columns = {_defused(name): list(map(_defused, cells)) for name, cells in columns.items()}
     accents = not all(cell.isascii() for name, cells in columns.items() for cell in (name, *cells))
-    write_table(path, [pa.table(columns)], mark=accents, choices=classes)
+    write_table(path, [pa.table(columns)], purpose="sheet", mark=accents, choices=classes)
 
 
-def check_replaceable(path: Path) -> None:
-    """Refuse a path that is not a sheet's, or that holds anything but an unlabelled sheet."""
+def check_sheet_name(path: Path) -> None:
+    """Refuse a name whose extension is not that of a label sheet."""
     if path.suffix.lower() not in (".csv", ".xlsx"):
         raise OutgrowError(f"A label sheet is CSV or xlsx. Give {path} one of those extensions.")
-    if path.is_file() and path.stat().st_size and sheet_labels(path) != 0:
-        what = "is not a label sheet" if sheet_labels(path) is None else "has labels in it"
-        raise OutgrowError(f"{path} {what}, so it will not be overwritten. Give --out another name.")
-
-
-def sheet_labels(path: Path) -> int | None:
-    """How many labels a sheet holds; None if the file is not a sheet, or cannot be read."""
-    try:
-        sheet = read_table(path, Hints((STAMP, ROW, GOLD)))
-    except OutgrowError:
-        return None
-    if not (sheet.lookup(STAMP) and sheet.lookup(GOLD)):
-        return None
-    return pc.sum(has_text(as_text(sheet.column(GOLD)))).as_py() or 0
 
 
 def sheet_rows(path: Path) -> list[int]:

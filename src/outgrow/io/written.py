@@ -1,106 +1,92 @@
-"""Knowing what outgrow wrote: a file by its checksum, and a folder of Parquet parts by a listing of theirs."""
+"""Telling what outgrow wrote from what a person made or changed.
+
+The SHA-256 of each output is recorded in the user's cache folder under its purpose, such as "sheet" or "labels", so
+the output is still known after a move. A folder of Parquet parts is known by a listing of its parts' checksums.
+"""
 
 from __future__ import annotations
 
 import hashlib
 import json
 import os
-import secrets
-import shutil
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
+from platformdirs import user_cache_path
 
 from outgrow.errors import OutgrowError
-from outgrow.io.atomic import flush, writing
-from outgrow.io.output import write_table
 
-LISTING = "_outgrow.json"  # readers of Parquet pass over names that start so
+LISTING = "_outgrow.json"  # Parquet readers skip names that start with an underscore
+_MOST_RECORDS = 2_000  # for each purpose. More would remember older outputs, and slow each write
 
 
-def describe(file: Path) -> dict[str, Any]:
-    """What it takes to know a file again."""
+def check_replaceable(path: Path, purpose: str, new: str | None = None) -> None:
+    """Refuse `path` unless it is absent, empty, recorded under `purpose`, or has the checksum of the `new` content.
+
+    Call it without `new` before long work. If no records are kept for the purpose, that call refuses nothing, because
+    the file may yet turn out to equal the new content.
+    """
+    records = _records(purpose)
+    if not os.path.exists(path) or not (os.listdir(path) if path.is_dir() else path.stat().st_size):
+        return
+    if new is None and not os.access(records, os.W_OK):
+        return
+    present = checksum(path) if os.access(path, os.R_OK) else ""
+    if not present or not (present == new or os.path.exists(records / present)):
+        raise OutgrowError(
+            f"{path} has been changed, or is not an earlier output of this command, so it will not be replaced. "
+            "Move or delete it, or give --out another name."
+        )
+
+
+def record(digest: str, purpose: str) -> None:
+    """Record an output's checksum as an empty file, and drop the oldest records. A failure costs only the record."""
+    records = _records(purpose)
+    with suppress(OSError):
+        records.mkdir(parents=True, exist_ok=True)
+        (records / digest).touch()
+        for oldest in sorted(records.iterdir(), key=os.path.getmtime)[:-_MOST_RECORDS]:
+            oldest.unlink()
+
+
+def checksum(output: Path) -> str:
+    """The SHA-256 of a file, or of the checksums of a folder's parts. It is empty for a folder that has changed."""
+    if output.is_dir():
+        digests = [entry["sha256"] for _, entry in sorted(_intact_parts(output).items())]
+        return hashlib.sha256(json.dumps(digests).encode()).hexdigest() if digests else ""
+    with output.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def describe(output: Path) -> dict[str, Any]:
+    """The size, time and checksum of a file, or of a folder's listing."""
+    file = output / LISTING if output.is_dir() else output
     status = file.stat()
-    return {"bytes": status.st_size, "modified": status.st_mtime_ns, "sha256": _digest(file)}
+    return {"bytes": status.st_size, "modified": status.st_mtime_ns, "sha256": checksum(file)}
 
 
-def is_as_described(file: Path, entry: Mapping[str, Any]) -> bool:
-    """Whether the file exists and has not changed since."""
-    if not file.is_file() or file.is_symlink():
+def is_unchanged(output: Path, entry: Mapping[str, Any]) -> bool:
+    """Whether a file or a folder of parts still matches the `entry` that `describe` gave for it."""
+    file = output / LISTING if output.is_dir() else output
+    if output.is_symlink() or not file.is_file() or (output.is_dir() and not _intact_parts(output)):
         return False
     status = file.stat()
     return status.st_size == entry["bytes"] and (
-        status.st_mtime_ns == entry["modified"] or _digest(file) == entry["sha256"]
+        status.st_mtime_ns == entry["modified"] or checksum(file) == entry["sha256"]
     )
 
 
-def write_part(folder: Path, first_row: int, batches: Iterable[pa.Table]) -> dict[str, Any]:
-    """Write one part, and give its entry in the listing. Names sort as rows do; a second try replaces the first."""
-    path = folder / f"part-{first_row:012}.parquet"
-    write_table(path, batches, make_folder=False)  # a task that outlives its run must not bring the folder back
-    return {path.name: describe(path)}
-
-
-def seal(folder: Path, parts: Mapping[str, Any]) -> None:
-    """List the parts, and remove the drafts of writers that died."""
-    for file in folder.iterdir():
-        if file.name not in parts:
-            file.unlink(missing_ok=True)
-    (folder / LISTING).write_text(json.dumps(parts, indent=1), encoding="utf-8")
-    flush(folder / LISTING)
-
-
-def is_sealed(folder: Path) -> bool:
-    """Whether a folder holds the parts that outgrow wrote, unchanged, and nothing else."""
-    try:
+def _intact_parts(folder: Path) -> dict[str, Any]:
+    """The folder's listing if it holds those parts, unchanged, and nothing else. Otherwise an empty one."""
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
         parts = json.loads((folder / LISTING).read_text(encoding="utf-8"))
-        complete = not folder.is_symlink() and {file.name for file in folder.iterdir()} == {*parts, LISTING}
-        return complete and all(is_as_described(folder / name, entry) for name, entry in parts.items())
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
-        return False
+        complete = set(os.listdir(folder)) == {*parts, LISTING}
+        if complete and all(is_unchanged(folder / name, entry) for name, entry in parts.items()):
+            return parts
+    return {}
 
 
-@contextmanager
-def replacing_folder(path: Path) -> Iterator[Path]:
-    """Yield an empty folder beside `path`, which takes its place once the block ends without an exception."""
-    target = Path(os.path.realpath(path))
-    aside = target.with_name(f".outgrow-{secrets.token_hex(6)}")
-    _check_replaceable(path, target)
-    try:
-        with writing(path):
-            (aside / "new").mkdir(parents=True)
-        yield aside / "new"
-        _check_replaceable(path, target)
-        with writing(path):
-            move_over(aside / "new", target, aside)
-    finally:
-        shutil.rmtree(aside, ignore_errors=True)
-
-
-def move_over(new: Path, target: Path, aside: Path) -> None:
-    """Rename `new` to `target`. A rename cannot replace a folder, so what is in the way goes `aside` first."""
-    if os.path.lexists(target) and (new.is_dir() or target.is_dir()):
-        remove(target, aside)
-    os.replace(new, target)
-
-
-def remove(target: Path, aside: Path) -> None:
-    """Take a file or a folder away in one step, into a folder that is about to be deleted."""
-    target.rename(aside / f"old-{secrets.token_hex(6)}")
-
-
-def _check_replaceable(path: Path, target: Path) -> None:
-    if target.exists() and not target.is_file() and not (target.is_dir() and _is_spare(target)):
-        raise OutgrowError(f"{path} holds files that are not as outgrow wrote them. Give --out another name.")
-
-
-def _is_spare(folder: Path) -> bool:
-    return is_sealed(folder) or not any(folder.iterdir())
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _records(purpose: str) -> Path:
+    return Path(os.environ.get("OUTGROW_CACHE_DIR") or user_cache_path("outgrow"), "written", purpose)

@@ -35,7 +35,7 @@ def address(client, small_blocks, animals, monkeypatch):
 
     class SmallBlocks(WorkerPlugin):
         def setup(self, worker):
-            __import__("outgrow.io.blocks").files.blocks.BLOCK_ROWS = 256
+            __import__("outgrow.io.blocks").io.blocks.BLOCK_ROWS = 256
 
     client.register_plugin(SmallBlocks(), name="small")
     monkeypatch.setattr(blocks, "TASK_BLOCKS", 1)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from outgrow.cli.job.labelled import OUTPUTS, UNFAMILIAR
+from outgrow.cli.job.labelled import UNFAMILIAR
 from outgrow.cli.job.roles import Roles, answer_reading, read_answers, read_groups
 from outgrow.cli.job.saved import Saved
 from outgrow.cli.job.seen import spaced, table_mark
@@ -17,12 +16,10 @@ from outgrow.cli.job.writing import Labeller, write_labels
 from outgrow.errors import OutgrowError, numbered
 from outgrow.io.atomic import check_distinct
 from outgrow.io.output import check_format
-from outgrow.io.sheets import sheet_labels
 from outgrow.io.source import Hints
-from outgrow.io.tables import PARQUET, open_source, read_batches
+from outgrow.io.tables import PARQUET
+from outgrow.io.written import check_replaceable
 from outgrow.student.truth import known
-
-_SHEET_BYTES = 50_000_000  # a larger file is not opened to see whether it is a label sheet
 
 
 def run_predict(
@@ -40,28 +37,13 @@ def run_predict(
     if remote and out.suffix.lower() not in PARQUET:
         raise OutgrowError(f"A cluster writes a folder of Parquet parts. Give --out a name such as {out.stem}.parquet.")
     check_distinct([out], [path, saved.path, *filter(None, [embeddings])])
-    _check_replaceable(out)
+    check_replaceable(out, "labels")
     embeddings = embeddings.absolute() if embeddings and remote else embeddings
     data = open_data(path, hints, (*teachers, *saved.recipe.readings), embeddings, remote=remote)
-    unfamiliar = write_labels(data, Labeller(saved, Roles(teachers).spelt_as_in(data.head), embeddings), out).unfamiliar
+    labeller = Labeller(saved, Roles(teachers).spelt_as_in(data.head), embeddings)
+    unfamiliar = write_labels(data, labeller, out, "labels").unfamiliar
     note = f"{unfamiliar:,} of them lie far from the training rows, so trust those less: see the column {UNFAMILIAR}."
     return data.total, [*data.head.source.notes, *[note] * bool(unfamiliar)]
-
-
-def _check_replaceable(out: Path) -> None:
-    """Only an empty file or an earlier output may be replaced."""
-    if not out.is_file() or not out.stat().st_size:
-        return
-    if out.stat().st_size < _SHEET_BYTES and sheet_labels(out):
-        raise OutgrowError(f"{out} is a sheet with labels in it, so it will not be overwritten. Give another name.")
-    with suppress(OutgrowError):  # a file that is no table is no output
-        hints = Hints(OUTPUTS[:1])
-        if next(read_batches(open_source(out, hints), hints)).lookup(OUTPUTS[0]):
-            return
-    raise OutgrowError(
-        f"{out} exists and is not an earlier output of outgrow, so it will not be overwritten. "
-        "Give --out another name, or delete the file."
-    )
 
 
 def run_evaluate(saved: Saved, path: Path, roles: Roles, embeddings: Path | None, hints: Hints) -> dict[str, Any]:

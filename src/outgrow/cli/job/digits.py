@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,8 +14,6 @@ from sklearn.tree import DecisionTreeClassifier
 from outgrow.cli.job.fitting import Request, Say, run_fit
 from outgrow.cli.job.problem import Settings
 from outgrow.cli.job.roles import Roles
-from outgrow.errors import OutgrowError
-from outgrow.io.atomic import replacing
 from outgrow.io.output import write_table
 
 TEACHER_ROWS, NEW_ROWS, GOLD_ROWS = 200, 397, 100
@@ -43,7 +40,8 @@ def run_demo(out: Path, say: Say) -> Demo:
         return {f"pixel_{place // 8}_{place % 8}": column for place, column in enumerate(pixels[rows].astype(int).T)}
 
     data = out / "digits.csv"
-    _write_once(data, pa.table({**features(own), "teacher": said[own], "gold": pa.array(truth[own], mask=hidden)}))
+    table = pa.table({**features(own), "teacher": said[own], "gold": pa.array(truth[own], mask=hidden)})
+    write_table(data, [table], purpose="demo")
     fitted = run_fit(Request(data, out, Roles(("teacher",), gold="gold"), settings=Settings("classification")), say)
 
     labels = fitted.model.labels_.astype(int)[hidden]
@@ -56,14 +54,3 @@ def run_demo(out: Path, say: Say) -> Demo:
         for name, each in (("teacher", said[rows]), (who, answers)):
             errors.append((f"{len(rows):,} {scored}", name, float(np.mean(each != truth[rows]))))
     return Demo(fitted.summary, data, errors)
-
-
-def _write_once(path: Path, table: pa.Table) -> None:
-    """An earlier demo's file may stay; any other file of that name is someone's own."""
-    with tempfile.TemporaryDirectory() as folder:
-        write_table(Path(folder, path.name), [table])
-        content = Path(folder, path.name).read_bytes()
-    if path.is_file() and path.read_bytes() != content:
-        raise OutgrowError(f"{path} is not the demo's, so it will not be replaced. Give --out another folder.")
-    with replacing(path) as draft:
-        draft.write_bytes(content)

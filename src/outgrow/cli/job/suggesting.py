@@ -19,7 +19,7 @@ from outgrow.features.table.frames import read_frame
 from outgrow.features.table.selection import select
 from outgrow.io.atomic import replacing
 from outgrow.io.folder import WORK, open_folder
-from outgrow.io.sheets import check_replaceable, write_sheet
+from outgrow.io.sheets import check_sheet_name, write_sheet
 from outgrow.io.source import Hints
 from outgrow.io.tables import Table, is_opaque, read_table
 from outgrow.student.model import Model
@@ -30,7 +30,7 @@ _HARMLESS = ("an identifier", "a row number", "names of image files")  # reasons
 
 def run_suggest(path: Path, count: int, out: Path) -> tuple[int, int, list[str]]:
     """Write the sheet. Returns how many of its rows were drawn at random and how many picked, and notes."""
-    check_replaceable(out)
+    check_sheet_name(out)
     absent = OutgrowError(f"{path} holds no fit. Run outgrow fit with --out {path} first; it needs no gold.")
     if not (path / WORK).is_dir():
         raise absent

@@ -15,10 +15,10 @@ from outgrow.cli.job.labelled import labelled
 from outgrow.cli.job.roles import Roles
 from outgrow.cli.job.saved import Saved
 from outgrow.errors import numbered
+from outgrow.io.atomic import replacing
 from outgrow.io.blocks import Blocks
-from outgrow.io.output import write_table
+from outgrow.io.output import write_listing, write_part, write_table
 from outgrow.io.tables import Table
-from outgrow.io.written import replacing_folder, seal, write_part
 from outgrow.student.predictor import Annotation
 
 
@@ -77,30 +77,30 @@ class Labeller:
         return annotation.patched(block.locate(rows[within]), own)
 
 
-def write_labels(data: Blocks, labeller: Labeller, out: Path) -> Counts:
+def write_labels(data: Blocks, labeller: Labeller, out: Path, purpose: str | None = None) -> Counts:
     """Write every row, in order and atomically. Only if some row is unfamiliar is there a column that says so."""
     write = _write_parts if data.remote else _write_file
     try:
-        return write(data, labeller, out)
+        return write(data, labeller, out, purpose)
     except UnflaggedError:
         pass
-    return write(data, replace(labeller, flag=True), out)
+    return write(data, replace(labeller, flag=True), out, purpose)
 
 
-def _write_file(data: Blocks, labeller: Labeller, out: Path) -> Counts:
+def _write_file(data: Blocks, labeller: Labeller, out: Path, purpose: str | None) -> Counts:
     counts, model = Counts(), labeller.saved.model
     parts = data.parts().in_turn() if model.reader_.encodes or model.device else data.parts()
-    write_table(out, _counted(parts.each(labeller), counts))
+    write_table(out, _counted(parts.each(labeller), counts), purpose=purpose)
     return counts
 
 
-def _write_parts(data: Blocks, labeller: Labeller, out: Path) -> Counts:
+def _write_parts(data: Blocks, labeller: Labeller, out: Path, purpose: str | None) -> Counts:
     counts, listing = Counts(), {}
-    with replacing_folder(out) as folder:
+    with replacing(out, purpose, folder=True) as folder:
         for entry, own in data.spans().map(partial(_write_span, data, labeller, folder)):
             listing.update(entry)
             counts.add(own)
-        seal(folder, listing)
+        write_listing(folder, listing)
     return counts
 
 
