@@ -54,6 +54,16 @@ def test_a_sheet_may_be_corrected_but_two_may_not_disagree(fitted, outgrow, fill
     assert as_typed("run/labels.csv").outgrow_label[int(sheet.outgrow_row[0])] == other
 
 
+def test_labels_in_another_column_are_named_and_kept(fitted, outgrow, fill, as_typed):
+    outgrow("suggest run --rows 10 --out a.csv")
+    sheet = fill("a.csv")
+    sheet.assign(anna=sheet.gold, gold="").to_csv("a.csv", index=False)
+    assert "column 'anna'" in outgrow(f"{FIT} --gold-file a.csv").err
+    assert "will not be replaced" in outgrow("suggest run --rows 10 --out a.csv").err
+    as_typed("a.csv").assign(gold=sheet.gold[:4]).to_csv("a.csv", index=False)
+    assert any("column 'anna'" in note for note in outgrow(f"{FIT} --gold-file a.csv").json["notes"])
+
+
 def test_labels_wait_while_the_folder_holds_other_data(fitted, outgrow, fill, animals):
     outgrow("suggest run --rows 10 --out a.csv")
     fill("a.csv")

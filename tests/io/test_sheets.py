@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from outgrow.errors import OutgrowError
-from outgrow.io.sheets import read_sheet, verify, write_sheet
+from outgrow.io.sheets import check_misplaced_labels, read_sheet, verify, write_sheet
 from outgrow.io.tables import read_table
 
 FRAME = pd.DataFrame(
@@ -108,3 +108,39 @@ def test_a_workbook_offers_the_classes_and_takes_any_label(tmp_path):
     workbook.active["E2"] = "another"
     workbook.save(path)
     assert [entry.gold for entry in read_sheet(path, load(tmp_path), gold=[])] == ["another", ""]
+
+
+@pytest.mark.parametrize("column", ["anna", "truth", ""])
+def test_labels_in_an_added_column_are_pointed_out_and_side_notes_are_not(tmp_path, column):
+    sheet, data = write(tmp_path / "s.csv"), load(tmp_path, FRAME.assign(truth=""))
+
+    def check(gold, typed):
+        sheet.assign(gold=gold, **{column: typed}).to_csv(tmp_path / "back.csv", index_label="Unnamed: 0")
+        return check_misplaced_labels(tmp_path / "back.csv", data, gold=["truth"])
+
+    name = f"typed in column '{column or 'unnamed 8'}'. Only"
+    assert check(["cat", "", "", ""], ["unsure", "", " ", ""]) == check("", "") == []
+    (note,) = check(["cat", "", "", ""], ["", "dog", "", ""])
+    assert f"empty in 3 of its 4 rows, and something is {name}" in note
+    with pytest.raises(OutgrowError, match=name):
+        check("", "dog")
+
+
+def test_labels_on_another_worksheet_are_pointed_out(tmp_path):
+    path, data = tmp_path / "s.xlsx", load(tmp_path)
+    write_sheet(path, data, [3, 0], [False, False], shown=["text"], gold=[], classes=["cat", "dog"])
+    workbook = openpyxl.load_workbook(path)
+    workbook.create_sheet("blank")
+
+    def check():
+        workbook.save(path)
+        return check_misplaced_labels(path, data, gold=[])
+
+    assert check() == []
+    workbook.copy_worksheet(workbook.active)["E2"] = "cat"
+    with pytest.raises(OutgrowError, match="typed in worksheet 'Sheet1 Copy'"):
+        check()
+    workbook.active["E2"] = "cat"
+    assert "worksheet 'Sheet1 Copy'" in check()[0]
+    workbook.active["E3"] = "dog"
+    assert check() == []

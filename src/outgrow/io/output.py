@@ -20,6 +20,7 @@ from outgrow.errors import OutgrowError
 from outgrow.io.atomic import PathLike, flush, replacing, writing
 from outgrow.io.source import BATCH_ROWS
 from outgrow.io.tables import PARQUET, RECORDS, WORKBOOKS, as_text, plain_cells
+from outgrow.io.workbook import CHOICES
 from outgrow.io.written import LISTING, describe
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_575, 16_384, 32_767  # what an xlsx worksheet holds below its header
@@ -165,10 +166,10 @@ def _write_workbook(path: Path, batches: Iterator[pa.Table], choices: Sequence[s
                 elif cell:
                     sheet.write_string(row, column, cell, text)
         if choices:  # on a worksheet of their own: a list within the rule holds no comma, and 255 characters at most
-            listing, last = workbook.add_worksheet("choices"), len(columns) - 1
+            listing, last = workbook.add_worksheet(CHOICES), len(columns) - 1
             listing.hide()
             for row, choice in enumerate(choices):
                 listing.write_string(row, 0, choice, text)
-            rule = {"validate": "list", "source": f"=choices!$A$1:$A${len(choices)}", "show_error": False}
+            rule = {"validate": "list", "source": f"={CHOICES}!$A$1:$A${len(choices)}", "show_error": False}
             sheet.data_validation(1, last, len(table), last, rule)
     path.write_bytes(content.getbuffer())

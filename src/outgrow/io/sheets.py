@@ -22,7 +22,8 @@ import pyarrow as pa
 from outgrow.errors import OutgrowError
 from outgrow.io.output import write_table
 from outgrow.io.source import Hints, name_key
-from outgrow.io.tables import Table, as_text, is_opaque, read_table
+from outgrow.io.tables import WORKBOOKS, Table, as_text, is_opaque, read_table
+from outgrow.io.workbook import unread_worksheets
 
 VERSION = 1
 STAMP, ROW, DRAWN, GOLD = "outgrow_sheet", "outgrow_row", "outgrow_drawn", "gold"
@@ -121,6 +122,34 @@ def read_sheet(path: Path, data: Table, *, gold: Sequence[str]) -> list[Entry]:
     for found, name in names.items():
         _check_sorted_whole(sheet, name, _cells(data, found, [entry.row for entry in entries]))
     return [entry for entry in checked if entry is not None]
+
+
+def check_misplaced_labels(path: Path, data: Table, *, gold: Sequence[str]) -> list[str]:
+    """Point out added columns and worksheets that may hold the labels of rows whose gold cell is empty.
+
+    Returns a note that names them, if there are any. If the sheet gives no label at all, the note is raised instead.
+    """
+    sheet = read_table(path, Hints((STAMP, ROW, GOLD)))
+    rows = range(len(sheet))
+    empty = [row for row, label in enumerate(_cells(sheet, GOLD, rows)) if not label.strip()]
+    expected = {sheet.lookup(spelling) for name in _content(data, gold) for spelling in (name, _defused(name))}
+    expected |= set(map(sheet.lookup, (STAMP, ROW, DRAWN, GOLD)))
+    first = _cells(sheet, sheet.names[0], rows)
+    if name_key(sheet.names[0]).startswith("unnamed") and len(set(filter(str.isdecimal, first))) == len(sheet):
+        expected.add(sheet.names[0])  # the index that a data frame writes
+    added = [name for name in sheet.names if name not in expected]
+    places = [f"column {name!r}" for name in added if any(map(str.strip, _cells(sheet, name, empty)))]
+    if empty and path.suffix.lower() in WORKBOOKS:
+        places += [f"worksheet {name!r}" for name in unread_worksheets(path, sheet.hints)]
+    if not places:
+        return []
+    note = (
+        f"The {GOLD} column of {path} is empty in {len(empty):,} of its {len(sheet):,} rows, and something is typed in "
+        f"{' and '.join(places)}. Only the {GOLD} column is read: move any labels there"
+    )
+    if len(empty) == len(sheet):
+        raise OutgrowError(f"{note}, or delete what is not a label.")
+    return [f"{note}."]
 
 
 def verify(entries: Sequence[Entry], data: Table, *, gold: Sequence[str]) -> list[Entry | None]:

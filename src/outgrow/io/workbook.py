@@ -6,29 +6,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from outgrow.errors import OutgrowError
 from outgrow.io.source import BATCH_ROWS, HEAD_ROWS, Hints, Source, filled, find_header, skipped_note, text_batch
 
+CHOICES = "choices"  # the hidden worksheet that lists a label sheet's classes
+
 
 def open_workbook(path: Path, hints: Hints) -> Source:
     """Open the first worksheet that has the most of the expected columns, or else the first that holds a table."""
-    try:
-        with path.open("rb") as file:
-            workbook = CalamineWorkbook.from_filelike(file)
-        sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names}
-    except CalamineError as error:
-        raise OutgrowError(f"{path} is damaged or is not a workbook ({error}). Save it again, or as CSV.") from error
-    heads = {
-        name: [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False, nrows=HEAD_ROWS)]
-        for name, sheet in sheets.items()
-    }
-
-    def evidence(name: str) -> tuple[int, bool]:
-        return max(map(hints.matches, heads[name]), default=0), sum(len(filled(row)) > 1 for row in heads[name]) > 1
-
-    name = max(heads, key=evidence)
+    sheets, heads, name = _load(path, hints)
     header = find_header(heads[name], hints, path)
     cells = (list(map(_text, row)) for row in sheets[name].to_python(skip_empty_area=False)[header + 1 :])
     rows = [
@@ -43,6 +31,31 @@ def open_workbook(path: Path, hints: Hints) -> Source:
     if len(sheets) > 1:
         notes += (f"Read the worksheet {name!r}, one of {len(sheets)} in {path.name}.",)
     return Source(path, batches, lambda row: f"row {rows[row][0]} of worksheet {name!r}", notes=notes)
+
+
+def unread_worksheets(path: Path, hints: Hints) -> list[str]:
+    """The names of the worksheets that hold something, and that `open_workbook` passes over."""
+    _, heads, chosen = _load(path, hints)
+    return [name for name, head in heads.items() if name not in (chosen, CHOICES) and any(map(filled, head))]
+
+
+def _load(path: Path, hints: Hints) -> tuple[dict[str, CalamineSheet], dict[str, list[list[str]]], str]:
+    """Each worksheet by name, the first rows of each, and the name of the one to read."""
+    try:
+        with path.open("rb") as file:
+            workbook = CalamineWorkbook.from_filelike(file)
+        sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names}
+    except CalamineError as error:
+        raise OutgrowError(f"{path} is damaged or is not a workbook ({error}). Save it again, or as CSV.") from error
+    heads = {
+        name: [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False, nrows=HEAD_ROWS)]
+        for name, sheet in sheets.items()
+    }
+
+    def evidence(name: str) -> tuple[int, bool]:
+        return max(map(hints.matches, heads[name]), default=0), sum(len(filled(row)) > 1 for row in heads[name]) > 1
+
+    return sheets, heads, max(heads, key=evidence)
 
 
 def _text(value: object) -> str:

@@ -14,7 +14,7 @@ from outgrow.cli.job.roles import Roles, read_answers
 from outgrow.errors import OutgrowError
 from outgrow.features.reading.spelling import BLANKS, key
 from outgrow.io.columns import Reading
-from outgrow.io.sheets import Entry, read_sheet, verify
+from outgrow.io.sheets import Entry, check_misplaced_labels, read_sheet, verify
 from outgrow.io.source import Source
 from outgrow.io.tables import Table, is_text, plain_cells
 
@@ -45,6 +45,7 @@ def gather_sheets(table: Table, roles: Roles, sheets: Sequence[Path], remembered
         if not path.exists() and table.lookup(str(path)):
             raise OutgrowError(f"{path} is a column of the data, and --gold-file takes a sheet. Give --gold {path}.")
         entries = read_sheet(path, table, gold=roles.truths)
+        notes += check_misplaced_labels(path, table, gold=roles.truths)
         emptied |= {(entry.sheet, entry.stamp) for entry in entries if not entry.gold}
         labelled = [entry for entry in entries if entry.gold]
         if len(labelled) < len(entries):
