@@ -93,6 +93,40 @@ def test_quotes_in_unquoted_tsv_are_text(tmp_path):
     assert table.column("text").to_pylist() == ['"Hi" she said', '"open', 'shut"']
 
 
+def with_stray_quotes(separator, columns=3, close=250):
+    notes = [{50: '"Great phone', close: 'the screen is 15"'}.get(row, "plain") for row in range(300)]
+    rows = [["teacher", "a", "b"], *([note, "1", "2"] for note in notes)]
+    return notes, "".join(separator.join(row[:columns]) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("close", [51, 250])
+def test_two_stray_quotes_in_tsv_swallow_no_rows(tmp_path, close):
+    notes, text = with_stray_quotes("\t", close=close)
+    table = read(tmp_path, text, "data.tsv")
+    assert table.column("teacher").to_pylist() == notes
+    assert "ordinary characters" in table.source.notes[0]
+
+
+@pytest.mark.parametrize(("separator", "columns"), [(",", 3), (";", 2), (",", 1)])
+def test_two_stray_quotes_in_csv_are_refused(tmp_path, separator, columns):
+    with pytest.raises(OutgrowError, match="lines 52 to 252: quotes join"):
+        read(tmp_path, with_stray_quotes(separator, columns)[1])
+
+
+@pytest.mark.parametrize("separator", ",\t")
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"text": ["one\ntwo", 'a 15" screen', "plain"], "teacher": list("abc")},
+        {"text": ["Hello,\nworld", "yes, it is", "Hello\t\nworld", "a\tb"], "teacher": list("abcd")},
+        {"teacher": list("abc"), "address": ["12 Main St\nSalem,\tOR"] * 3},
+        {"teacher": ["one\ntwo", "plain"]},
+    ],
+)
+def test_cells_of_several_lines_come_back_as_pandas_wrote_them(tmp_path, separator, columns):
+    assert read(tmp_path, pd.DataFrame(columns).to_csv(sep=separator, index=False)).cells.to_pydict() == columns
+
+
 def test_a_code_page_is_noted_and_can_be_stated(tmp_path):
     assert "cp1252" in read(tmp_path, TEXT.encode("cp1252")).source.notes[0]
     table = read(tmp_path, "teacher\nλέξη\n".encode("cp1253"), hints=Hints(encoding="cp1253"))

@@ -7,6 +7,7 @@ with no quotes cannot have that fault, and goes through pyarrow's.
 from __future__ import annotations
 
 import csv
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -35,6 +36,8 @@ from outgrow.limits import CELL_LENGTH
 
 _SEPARATORS = ",\t;|"
 _BLOCK_BYTES = 1 << 24  # larger than the longest cell allowed
+_STRAY_QUOTES, _STRAY_SHARE = 2, 0.1  # lines that leave a quote open: more than both of these is a writer's habit
+_ONE_COLUMN_BREAKS = 10  # with one column any line looks like a row, so only a cell with more line breaks is doubted
 
 
 @dataclass(frozen=True)
@@ -61,15 +64,20 @@ class _Layout:
                 strict=True,
             )
             line, width = self.header_line + 1, len(self.header)
+            doubted_breaks: float = 0 if width > 1 else _ONE_COLUMN_BREAKS
             try:
                 for row in reader:
+                    end = self.header_line + reader.line_num
+                    if end - line > doubted_breaks:
+                        self._refuse_stray_quotes(line, end)
+                        doubted_breaks = math.inf  # that check covers the whole file
                     if any(map(str.strip, row)):
                         if len(row) != width:
                             raise self._ragged(line, row)
                         yield line, row
                     elif self.keep_empty and max(len(row), 1) == width:
                         yield line, row or [""]
-                    line = self.header_line + reader.line_num + 1
+                    line = end + 1
             except csv.Error as error:
                 if "field limit" in str(error):
                     CELL_LENGTH.check(CELL_LENGTH.most + 1, f"a cell of {self.path}, line {line} (or more)")
@@ -111,6 +119,22 @@ class _Layout:
             if sum(1 for _ in self.rows()):  # raises with the line at fault; a file without rows has no fault here
                 raise OutgrowError(f"Cannot read {self.path}: {error}. Export the table again.") from error
 
+    def _refuse_stray_quotes(self, start: int, end: int) -> None:
+        """Refuse a cell that spans lines if every line of the file is also a whole row when quotes are ignored."""
+        lines = unclosed = 0
+        try:
+            for _, row in replace(self, quoted=False).rows():
+                lines += 1
+                unclosed += any(cell.startswith('"') and cell.count('"') % 2 for cell in row)
+        except OutgrowError:
+            return
+        if unclosed <= max(_STRAY_QUOTES, _STRAY_SHARE * lines):
+            raise OutgrowError(
+                f"{self.path}, lines {start} to {end}: quotes join these lines into one row, yet each is a whole row "
+                "by itself. If they are separate rows, put each cell that holds a quote in quotes and double those "
+                'inside it (""). If they are one row, save the table as xlsx, Parquet or JSON Lines.'
+            )
+
     def _ragged(self, line: int, row: list[str]) -> OutgrowError:
         many = len(row) > len(self.header)
         fix = f"Put quotes around any cell that holds {self.separator!r}" if many else "Complete or delete the row"
@@ -139,6 +163,7 @@ def open_delimited(path: Path, hints: Hints) -> Source:
             sum(1 for _ in layout.rows())
         except OutgrowError:  # most programs write tab-separated text without quoting
             layout = replace(layout, quoted=False)
+            notes += (f"Read the quotes in {path.name} as ordinary characters, with one row on each line.",)
     return Source(path, layout.batches, layout.place, separator, notes + skipped_note(head, header))
 
 
