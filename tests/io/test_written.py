@@ -10,6 +10,7 @@ from outgrow.io import written
 from outgrow.io.atomic import replacing
 from outgrow.io.folder import open_folder
 from outgrow.io.output import write_listing, write_part
+from outgrow.io.tables import read_table
 from outgrow.io.written import check_replaceable
 
 
@@ -98,6 +99,21 @@ def test_a_folder_with_someones_work_in_it_is_never_replaced(tmp_path, name):
     with pytest.raises(OutgrowError, match="will not be replaced"):
         write(tmp_path / "out", 2)
     assert (tmp_path / "out" / name).read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", [".DS_Store", "Thumbs.db", "desktop.ini"])
+def test_a_file_browsers_clutter_blocks_nothing(tmp_path, name):
+    for place in ("", "outgrow-work", "predicted"):
+        (tmp_path / place).mkdir(exist_ok=True)
+        (tmp_path / place / name).write_text("icons")
+    for value in (1, 2):
+        with open_folder(tmp_path) as folder, folder.updating() as staging:
+            write(staging / "out", value)
+            (staging / name).write_text("icons")
+        write(tmp_path / "predicted", value)
+        for place in ("out", "predicted"):
+            (tmp_path / place / name).write_text("icons")
+            assert read_table(tmp_path / place).cells["a"].to_pylist() == [value]
 
 
 def test_an_output_may_be_a_folder_then_a_file_then_a_folder_then_go(tmp_path):

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
 
 from outgrow.errors import OutgrowError
 from outgrow.io.written import check_replaceable, checksum, record
 
 PathLike = str | os.PathLike[str]
+NOTHING_REPLACED = " Nothing was replaced."
+_DRAFT = re.compile(r"(\.outgrow-[0-9a-f]{12})(?!\.lock$)(\.\w+)?")
 
 
 @contextmanager
@@ -37,24 +42,42 @@ def replacing(path: PathLike, purpose: str | None = None, *, folder: bool = Fals
             digest = checksum(draft)
             check_replaceable(Path(path), purpose, digest)
             record(digest, purpose)
-        if folder and target.exists():  # a rename cannot replace a folder, nor put one in a file's place
-            move_together([(target, drafts / "old"), (draft, target)])
+        if folder:
+            replace_together({target: draft}, drafts)
         else:
             os.replace(draft, target)
 
 
-def move_together(moves: Sequence[tuple[Path, Path]]) -> None:
-    """Rename each source to its destination, which must be free. If one rename fails, undo the earlier ones."""
+def replace_together(drafts: Mapping[Path, Path], trash: Path) -> None:
+    """Move each target into `trash` and its draft into its place. A target whose draft is absent is only removed.
+
+    If a move fails, the earlier ones are undone and an OutgrowError names the target. An OSError means that they could
+    not be undone.
+    """
     begun = []
     try:
-        for source, destination in moves:
-            begun.append((source, destination))
-            os.replace(source, destination)
+        for target, draft in drafts.items():
+            for source, destination in ((target, trash / secrets.token_hex(6)), (draft, target)):
+                if os.path.lexists(source):
+                    begun.append((source, destination))
+                    with writing(target):
+                        os.replace(source, destination)
     except BaseException:
         for source, destination in reversed(begun):
             if not os.path.lexists(source):
                 os.replace(destination, source)
         raise
+
+
+def clear_drafts(parent: Path) -> None:
+    """Delete the drafts that killed runs left in a folder. A live run holds its draft's lock."""
+    for draft in parent.glob(".outgrow-*"):
+        if name := _DRAFT.fullmatch(draft.name):
+            lock = parent / f"{name[1]}.lock"
+            with suppress(OSError):  # which filelock's Timeout is
+                with FileLock(lock, timeout=0):
+                    (shutil.rmtree if draft.is_dir() else os.unlink)(draft)
+                lock.unlink()
 
 
 @contextmanager
@@ -63,10 +86,13 @@ def writing(path: PathLike) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        fix = "Free some space" if full else "Check the path and its permissions"
+        fix = "Check the path and its permissions"
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            fix = "Free some space"
+        elif isinstance(error, PermissionError):
+            fix = "Close any program that has it open, check its permissions"
         cause = os.strerror(error.errno) if error.errno else str(error)
-        raise OutgrowError(f"Cannot write {path}: {cause}. {fix} and try again; nothing was replaced.") from error
+        raise OutgrowError(f"Cannot write {path}: {cause}. {fix} and try again.{NOTHING_REPLACED}") from error
 
 
 def check_distinct(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
@@ -88,10 +114,17 @@ def flush(path: Path) -> None:
 
 @contextmanager
 def _drafts(parent: Path) -> Iterator[Path]:
-    """Yield a hidden folder in `parent`, and delete it afterwards."""
+    """Yield a hidden folder in `parent`, and delete it afterwards. It exists only while its lock is held."""
+    parent.mkdir(parents=True, exist_ok=True)
+    clear_drafts(parent)
     drafts = parent / f".outgrow-{secrets.token_hex(6)}"
-    drafts.mkdir(parents=True)
     try:
-        yield drafts
+        with FileLock(f"{drafts}.lock"):
+            drafts.mkdir()
+            try:
+                yield drafts
+            finally:
+                shutil.rmtree(drafts, ignore_errors=True)
     finally:
-        shutil.rmtree(drafts, ignore_errors=True)
+        with suppress(OSError):
+            os.unlink(f"{drafts}.lock")

@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +21,7 @@ from outgrow.errors import OutgrowError
 
 LISTING = "_outgrow.json"  # Parquet readers skip names that start with an underscore
 _MOST_RECORDS = 2_000  # for each purpose. More would remember older outputs, and slow each write
+_CLUTTER = re.compile(r"\.DS_Store|\._.+|Thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
 def check_replaceable(path: Path, purpose: str, new: str | None = None) -> None:
@@ -29,7 +31,7 @@ def check_replaceable(path: Path, purpose: str, new: str | None = None) -> None:
     the file may yet turn out to equal the new content.
     """
     records = _records(purpose)
-    if not os.path.exists(path) or not (os.listdir(path) if path.is_dir() else path.stat().st_size):
+    if not os.path.exists(path) or not (contents(path) if path.is_dir() else path.stat().st_size):
         return
     if new is None and not os.access(records, os.W_OK):
         return
@@ -78,11 +80,16 @@ def is_unchanged(output: Path, entry: Mapping[str, Any]) -> bool:
     )
 
 
+def contents(folder: Path) -> set[str]:
+    """The names in a folder, without the files that a file browser leaves behind."""
+    return {name for name in os.listdir(folder) if not _CLUTTER.fullmatch(name)}
+
+
 def _intact_parts(folder: Path) -> dict[str, Any]:
     """The folder's listing if it holds those parts, unchanged, and nothing else. Otherwise an empty one."""
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
         parts = json.loads((folder / LISTING).read_text(encoding="utf-8"))
-        complete = set(os.listdir(folder)) == {*parts, LISTING}
+        complete = contents(folder) == {*parts, LISTING}
         if complete and all(is_unchanged(folder / name, entry) for name, entry in parts.items()):
             return parts
     return {}
