@@ -106,7 +106,7 @@ def check_distinct(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
 
 
 def flush(path: Path) -> None:
-    """Put the bytes of a file, or of a folder's files, on the disk, so that a rename cannot outlive them."""
+    """Put the bytes of a file, or of a folder's files, on the disk, so that a power cut cannot empty them."""
     for each in filter(Path.is_file, [path, *path.rglob("*")]):
         with each.open("rb+") as file:
             os.fsync(file.fileno())

@@ -36,7 +36,7 @@ from outgrow.limits import CELL_LENGTH
 
 _SEPARATORS = ",\t;|"
 _BLOCK_BYTES = 1 << 24  # larger than the longest cell allowed
-_STRAY_QUOTES, _STRAY_SHARE = 2, 0.1  # lines that leave a quote open: more than both of these is a writer's habit
+_STRAY_QUOTES, _STRAY_SHARE = 2, 0.1  # if more lines than both leave a quote open, the quoting is deliberate
 _ONE_COLUMN_BREAKS = 10  # with one column any line looks like a row, so only a cell with more line breaks is doubted
 
 
@@ -116,7 +116,7 @@ class _Layout:
                 for batch in reader:
                     yield without_empty_rows(pa.table(batch.columns, names=list(self.header)))
         except pa.ArrowInvalid as error:
-            if sum(1 for _ in self.rows()):  # raises with the line at fault; a file without rows has no fault here
+            if sum(1 for _ in self.rows()):  # raises with the line at fault; a file with no rows is refused later
                 raise OutgrowError(f"Cannot read {self.path}: {error}. Export the table again.") from error
 
     def _refuse_stray_quotes(self, start: int, end: int) -> None:
@@ -178,15 +178,15 @@ def _split(lines: list[str], separator: str, *, padded: bool = False) -> tuple[l
 
 
 def _find_separator(lines: list[str], hints: Hints) -> str:
-    """The separator that cuts the expected names out of a line; failing that, the one that the csv module sniffs."""
+    """Choose the separator that splits a line into the most expected names, or else the one that csv.Sniffer finds."""
     if lines and (stated := re.fullmatch(r"sep=(.)[\r\n]*", lines[0])):
         return stated[1]
 
-    def evidence(separator: str) -> tuple[int, int]:
+    def score(separator: str) -> tuple[int, int]:
         return max(((hints.matches(row), len(filled(row))) for row in _split(lines, separator)[1]), default=(0, 0))
 
-    best = max(_SEPARATORS, key=evidence)
-    if evidence(best)[0]:
+    best = max(_SEPARATORS, key=score)
+    if score(best)[0]:
         return best
     unquoted = re.sub(r'"[^"]*"', "", "".join(lines)).splitlines()
     try:

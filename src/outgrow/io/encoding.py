@@ -1,4 +1,4 @@
-"""Bytes into text."""
+"""Detecting a text file's encoding, and naming the line at which decoding fails."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def find_encoding(path: Path, stated: str | None) -> tuple[str, tuple[str, ...]]
         raise OutgrowError(f"There is no encoding {stated!r}. Give one such as utf-8 or cp1252.") from None
     if stated or name.startswith("utf"):
         return "utf-8-sig" if name == "utf-8" else name, ()
-    words = re.split(r"[,;|\s]", sample.decode(name, "replace"), flags=re.ASCII)  # a no-break space is no gap
+    words = re.split(r"[,;|\s]", sample.decode(name, "replace"), flags=re.ASCII)  # do not split at a no-break space
     word = next((word for word in words if not word.isascii()), "")
     return name, (f"Read {path.name} as {name}, which gives {word[:30]!r}. If that is garbled, use --encoding.",)
 

@@ -1,4 +1,4 @@
-"""A hash of data's values, whatever chunks they lie in: equal fingerprints mean that earlier work still holds."""
+"""A hash of data that depends on its values, not on how they are chunked. It tells if a refit may reuse work."""
 
 from __future__ import annotations
 
@@ -16,48 +16,48 @@ from outgrow.io.source import BATCH_ROWS
 from outgrow.io.tables import as_text, is_list, is_text
 
 
-def fingerprint(*things: Any) -> str:
+def fingerprint(*values: Any) -> str:
     """Hash tables, columns, arrays, JSON values, and dicts of these."""
     digest = hashlib.sha256()
-    for thing in things:
-        for piece in _pieces(thing):
-            digest.update(piece)
+    for value in values:
+        for buffer in _buffers(value):
+            digest.update(buffer)
     return digest.hexdigest()
 
 
-def _pieces(thing: Any) -> Iterator[Any]:
-    if isinstance(thing, pa.Table):
-        thing = dict(zip(thing.column_names, thing.columns, strict=True))
-    if isinstance(thing, Mapping):
-        for name, value in thing.items():
-            yield from _pieces(name)
-            yield from _pieces(value)
-    elif isinstance(thing, np.ndarray):
-        yield from _pieces([thing.dtype.str, thing.shape])
-        for start in range(0, len(thing), BATCH_ROWS):
-            yield np.ascontiguousarray(thing[start : start + BATCH_ROWS]).view(np.uint8)
-    elif isinstance(thing, pa.Array):
-        yield from _pieces(pa.chunked_array([thing]))
-    elif isinstance(thing, pa.ChunkedArray):
-        for start in range(0, len(thing), BATCH_ROWS):
-            yield from _column_pieces(thing.slice(start, BATCH_ROWS))
+def _buffers(value: Any) -> Iterator[Any]:
+    if isinstance(value, pa.Table):
+        value = dict(zip(value.column_names, value.columns, strict=True))
+    if isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from _buffers(name)
+            yield from _buffers(item)
+    elif isinstance(value, np.ndarray):
+        yield from _buffers([value.dtype.str, value.shape])
+        for start in range(0, len(value), BATCH_ROWS):
+            yield np.ascontiguousarray(value[start : start + BATCH_ROWS]).view(np.uint8)
+    elif isinstance(value, pa.Array):
+        yield from _buffers(pa.chunked_array([value]))
+    elif isinstance(value, pa.ChunkedArray):
+        for start in range(0, len(value), BATCH_ROWS):
+            yield from _column_buffers(value.slice(start, BATCH_ROWS))
     else:
-        yield json.dumps(thing).encode()
+        yield json.dumps(value).encode()
 
 
-def _column_pieces(column: pa.ChunkedArray) -> Iterator[Any]:
-    yield from _pieces(column.is_valid().to_numpy())
+def _column_buffers(column: pa.ChunkedArray) -> Iterator[Any]:
+    yield from _buffers(column.is_valid().to_numpy())
     column = column.drop_null()
     if is_list(column.type):
-        yield from _pieces(pc.list_value_length(column).to_numpy().astype(np.int64))
-        yield from _column_pieces(pc.list_flatten(column))
+        yield from _buffers(pc.list_value_length(column).to_numpy().astype(np.int64))
+        yield from _column_buffers(pc.list_flatten(column))
     elif pa.types.is_struct(column.type):
         for field in column.flatten():
-            yield from _column_pieces(field)
+            yield from _column_buffers(field)
     elif pa.types.is_integer(column.type) or pa.types.is_floating(column.type) or pa.types.is_timestamp(column.type):
-        yield from _pieces(column.to_numpy())
+        yield from _buffers(column.to_numpy())
     else:
         raw = is_text(column) or column.type in (pa.binary(), pa.large_binary())
         cells = (column if raw else as_text(column)).cast(pa.large_binary()).combine_chunks()
-        yield from _pieces(pc.binary_length(cells).to_numpy())
+        yield from _buffers(pc.binary_length(cells).to_numpy())
         yield joined_bytes(cells)

@@ -47,11 +47,11 @@ def write_table(
         if suffix in PARQUET:
             _write_parquet(draft, iter(batches))
         elif suffix == ".xlsx":
-            _write_workbook(draft, _pieces(batches), choices)
+            _write_workbook(draft, _bounded(batches), choices)
         elif suffix in RECORDS:
-            _write_records(draft, _pieces(batches), lines=suffix != ".json")
+            _write_records(draft, _bounded(batches), lines=suffix != ".json")
         else:
-            _write_delimited(draft, _pieces(batches), "\t" if suffix == ".tsv" else ",", mark)
+            _write_delimited(draft, _bounded(batches), "\t" if suffix == ".tsv" else ",", mark)
 
 
 def write_part(folder: Path, first_row: int, batches: Iterable[pa.Table]) -> dict[str, Any]:
@@ -78,7 +78,7 @@ def check_format(path: PathLike) -> None:
         raise OutgrowError(f"Cannot write {path}: the only kind of workbook that outgrow writes is .xlsx.")
 
 
-def _pieces(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+def _bounded(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
     return (batch.slice(start, BATCH_ROWS) for batch in batches for start in range(0, len(batch) or 1, BATCH_ROWS))
 
 
@@ -116,7 +116,7 @@ def _quoted(column: pa.ChunkedArray, separator: str) -> pa.Array:
 
 
 def joined_bytes(cells: pa.Array) -> pa.Buffer:
-    """The cells of a large string or binary array, end to end: Arrow stores them so."""
+    """The concatenated bytes of a large string or binary array, without a copy."""
     _, offsets, data = cells.buffers()
     start, stop = np.frombuffer(offsets, np.int64)[[cells.offset, cells.offset + len(cells)]]
     return data[int(start) : int(stop)] if stop > start else pa.py_buffer(b"")
@@ -165,7 +165,7 @@ def _write_workbook(path: Path, batches: Iterator[pa.Table], choices: Sequence[s
                     sheet.write_number(row, column, float(cell), plain)
                 elif cell:
                     sheet.write_string(row, column, cell, text)
-        if choices:  # on a worksheet of their own: a list within the rule holds no comma, and 255 characters at most
+        if choices:  # they get a worksheet, because a list inside the rule allows no comma and only 255 characters
             listing, last = workbook.add_worksheet(CHOICES), len(columns) - 1
             listing.hide()
             for row, choice in enumerate(choices):

@@ -1,4 +1,7 @@
-"""Parquet: one file, or a folder of parts."""
+"""Parquet: one file, or a folder of parts.
+
+`pyarrow.dataset` is not used, because it decodes a whole row group ahead of the reader and imports pandas.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +20,7 @@ import pyarrow.parquet as pq
 from outgrow.errors import OutgrowError
 from outgrow.io.source import Source
 
-_UNVIEWED = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}  # few kernels take views
+_PLAIN_TYPES = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}  # few kernels take views
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _DECODED_ROWS = 32_768
 _BUFFER_BYTES = 1 << 16  # for each column. With no buffer, the reader loads a whole row group, however large
@@ -55,19 +58,16 @@ class _Part:
         with _reading(self.path), pq.ParquetFile(self.path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
             if file.metadata.num_rows != self.bounds[-1] - self.bounds[0]:
                 raise OutgrowError(f"{self.path} changed while it was being read. Run again once it is whole.")
-            own = set(file.schema_arrow.names)
+            stored = set(file.schema_arrow.names)
             # Decoding is a small part of the work, and each thread that did it would keep a heap of its own.
-            names = [name for name in schema.names if name in own]
+            names = [name for name in schema.names if name in stored]
             for batch in file.iter_batches(_DECODED_ROWS, groups, names, use_threads=False):
                 batch, at = batch[max(rows.start - at, 0) : rows.stop - at], at + len(batch)
                 columns = [
-                    batch[field.name] if field.name in own else pa.repeat(self.partitions.get(field.name), len(batch))
-                    for field in schema
+                    batch[name] if name in stored else pa.repeat(self.partitions.get(name), len(batch))
+                    for name in schema.names
                 ]
-                typed = zip(columns, schema.types, strict=True)
-                yield pa.table(
-                    [each if each.type == dtype else each.cast(dtype) for each, dtype in typed], schema=schema
-                )
+                yield pa.table(columns, schema=schema)  # which casts each column to the schema's type
                 if at >= rows.stop:
                     return
 
@@ -77,15 +77,15 @@ def open_parquet(path: Path) -> Source:
     parts, schemas, starts = [], [], [0]
     for part in parquet_parts(path):
         with _reading(part), pq.ParquetFile(part) as file:
-            own, footer = file.schema_arrow, file.metadata
+            file_schema, footer = file.schema_arrow, file.metadata
         sizes = (footer.row_group(group).num_rows for group in range(footer.num_row_groups))
         bounds, partitions = tuple(accumulate(sizes, initial=starts[-1])), _partitions(part.relative_to(path))
         parts.append(_Part(part, partitions, bounds))
         starts += bounds[1:]
-        schemas += [own, pa.schema([(name, pa.string()) for name in partitions if name not in own.names])]
+        schemas += [file_schema, pa.schema([(key, pa.string()) for key in partitions if key not in file_schema.names])]
     with _reading(path):
         schema = pa.unify_schemas(schemas, promote_options="permissive")
-    schema = pa.schema([field.with_type(_UNVIEWED.get(field.type, field.type)) for field in schema], schema.metadata)
+    schema = pa.schema([field.with_type(_PLAIN_TYPES.get(field.type, field.type)) for field in schema], schema.metadata)
     seek = partial(_seek, parts, schema)
     everything = partial(seek, range(starts[-1]), range(len(schema)))
     return Source(path, everything, "row {} (counting from 0)".format, seek=seek, starts=starts, schema=schema)

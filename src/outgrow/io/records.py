@@ -1,4 +1,4 @@
-"""JSON and JSON Lines. Numbers keep their spelling: they are parsed into bytes, which no JSON value otherwise is."""
+"""JSON and JSON Lines. Numbers are parsed into bytes, so that they keep their spelling and stay distinct from text."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _DECODER = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode, parse_
 
 
 def open_records(path: Path, hints: Hints) -> Source:
-    """Open a file of objects, one a line or all in one document, whichever its extension claims."""
+    """Open a file of objects, one a line or all in one document. The content decides which, not the extension."""
     encoding, notes = find_encoding(path, hints.encoding)
 
     def batches() -> Iterator[pa.Table]:

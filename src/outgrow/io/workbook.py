@@ -34,7 +34,7 @@ def open_workbook(path: Path, hints: Hints) -> Source:
 
 
 def unread_worksheets(path: Path, hints: Hints) -> list[str]:
-    """The names of the worksheets that hold something, and that `open_workbook` passes over."""
+    """The names of the worksheets that hold something, and that `open_workbook` does not read."""
     _, heads, chosen = _load(path, hints)
     return [name for name, head in heads.items() if name not in (chosen, CHOICES) and any(map(filled, head))]
 
@@ -52,10 +52,10 @@ def _load(path: Path, hints: Hints) -> tuple[dict[str, CalamineSheet], dict[str,
         for name, sheet in sheets.items()
     }
 
-    def evidence(name: str) -> tuple[int, bool]:
+    def score(name: str) -> tuple[int, bool]:
         return max(map(hints.matches, heads[name]), default=0), sum(len(filled(row)) > 1 for row in heads[name]) > 1
 
-    return sheets, heads, max(heads, key=evidence)
+    return sheets, heads, max(heads, key=score)
 
 
 def _text(value: object) -> str:
