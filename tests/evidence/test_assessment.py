@@ -3,13 +3,15 @@ import json
 import numpy as np
 import pytest
 
-from outgrow.evidence import Assessment, GoldCheck, assess, compare
+from outgrow.evidence import GoldCheck, Verdict, assess, compare
 
 ROWS = 2000
 
 
 def through_json(assessment):
-    return Assessment.from_dict(json.loads(json.dumps(assessment.to_dict(), allow_nan=False)))
+    stored = json.loads(json.dumps(assessment.to_dict(), allow_nan=False))
+    assert stored == assessment.to_dict()
+    return {name: Verdict.from_dict(verdict) for name, verdict in stored["verdicts"].items()}
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -30,7 +32,7 @@ def test_odd_little_inputs_give_finite_ordered_figures(seed, sample_of, assessed
         with np.errstate(divide="raise", invalid="raise"):
             found = assessed(sample, output, metric, categories={"kind": np.arange(rows) % 2})
             assert compare(sample, {"student": output}, metric=metric)["student"].subject == "student"
-        assert through_json(found) == found
+        assert through_json(found) == found.verdicts
         verdict = found.verdicts["student"]
         assert verdict.low <= verdict.gain <= verdict.high
         assert verdict.low < verdict.high
@@ -45,7 +47,7 @@ def test_gold_that_failed_its_check_gives_no_figure(sample_of):
         assert verdict.reason == "it is sorted"
     assert (found.corpus[0].value, found.teachers[0].error) == (None, None)
     assert found.corpus[0].counted == pytest.approx(0.5)
-    assert through_json(found) == found
+    assert through_json(found) == found.verdicts
 
 
 def test_the_gain_on_answered_rows_is_shown_apart(sample_of, assessed, rng):

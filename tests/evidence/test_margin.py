@@ -10,13 +10,12 @@ def test_the_width_is_the_conformal_order_statistic(rng):
 
 
 @pytest.mark.parametrize("gold", [1, 5, 19, 100])
-def test_coverage_with_a_spread(gold, rng):
+def test_coverage(gold, rng):
     covered = []
     for _ in range(300):
-        spread = rng.uniform(0.1, 5, gold + 50)
-        truth = spread * rng.normal(size=gold + 50)
-        margin = Margin.fit(truth[:gold], np.zeros((1, gold)), spread=spread[:gold])
-        covered.append(np.abs(truth[gold:]) <= margin.width * spread[gold:])
+        truth = rng.uniform(0.1, 5) * rng.normal(size=gold + 50)
+        margin = Margin.fit(truth[:gold], np.zeros((1, gold)))
+        covered.append(np.abs(truth[gold:]) <= margin.width)
     assert 0.93 <= np.mean(covered) <= 0.97
 
 

@@ -1,7 +1,7 @@
 """What the gold says about a fitted model: verdicts, corpus figures, the teacher's faults, and rows to label next."""
 
 from outgrow.evidence.assessment import Assessment, assess, compare
-from outgrow.evidence.corpus import Estimate
+from outgrow.evidence.corpus import CorpusEstimate
 from outgrow.evidence.diagnosis import Confusion, Recall, Reliability
 from outgrow.evidence.margin import Margin
 from outgrow.evidence.nominal import Nominal
@@ -18,7 +18,7 @@ __all__ = [
     "Assessment",
     "Baseline",
     "Confusion",
-    "Estimate",
+    "CorpusEstimate",
     "GoldCheck",
     "Margin",
     "Nominal",

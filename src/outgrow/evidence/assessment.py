@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from outgrow.evidence.corpus import Estimate, corpus, counted
+from outgrow.evidence.corpus import CorpusEstimate, corpus, counted
 from outgrow.evidence.diagnosis import Confusion, Recall, Reliability, confusions, recalls, reliabilities
 from outgrow.evidence.gain import Contest
 from outgrow.evidence.randomness import GoldCheck, check_gold
@@ -32,7 +32,7 @@ class Assessment(Record):
 
     verdicts: dict[str, Verdict]
     check_reason: str
-    corpus: tuple[Estimate, ...]
+    corpus: tuple[CorpusEstimate, ...]
     teachers: tuple[Reliability, ...]
     recall: tuple[Recall, ...] = ()
     unchecked: tuple[int, ...] = ()
@@ -55,7 +55,7 @@ def assess(
 ) -> Assessment:
     """Judge the "labels" and the "student" among `outputs`, which are not used if the gold failed its `check`.
 
-    `alternatives` are other methods' held-out predictions, `folds` (repeats, g) the folds that all of them used, and
+    `alternatives` are other methods' out-of-fold predictions, `folds` (repeats, g) the folds that all of them used, and
     `categories` columns to slice the teacher's error by.
     """
     if not check.random:
@@ -63,7 +63,7 @@ def assess(
             _unverified(SUBJECTS, check, metric, confidence),
             check.reason,
             counted(sample, vote(sample).answers),
-            reliabilities(sample, np.zeros(len(sample.gold_rows)), metric=metric, confidence=confidence),
+            tuple(reliabilities(sample, np.zeros(len(sample.gold_rows)), metric=metric, confidence=confidence)),
             unchecked=tuple(range(sample.scale.classes)),
         )
     weights = sample.gold_weights(check.weights)
@@ -74,23 +74,25 @@ def assess(
     contest = Contest(sample, teacher.answers, decided["labels"], weights, metric, len(np.unique(folds[0])))
     plain = {"recalibrated teacher": recalibrated(sample, teacher, weights, folds), **(alternatives or {})}
     gains = {
-        name: replace(contest, output=Output(labels, sample.scale.decide(each))).plain_gain()
-        for name, each in plain.items()
+        name: replace(contest, output=Output(labels, held_out).decided(sample.scale)).mean_gain()
+        for name, held_out in plain.items()
     }
     verdicts = _verdicts(contest, decided, teachers, choices, confidence, look)
-    found = Assessment(
+    assessment = Assessment(
         {name: replace(verdict, alternatives=gains) for name, verdict in verdicts.items()},
         check.reason,
         corpus(sample, teacher.answers, outputs["labels"], weights, confidence=confidence),
-        reliabilities(sample, weights, metric=metric, confidence=confidence),
+        tuple(reliabilities(sample, weights, metric=metric, confidence=confidence)),
         slices=slices(sample, teacher, labels, weights, categories or {}, metric=metric, confidence=confidence),
         suspect_rows=tuple(sample.gold_rows[contest.suspect].tolist()),
     )
     if not sample.scale.classes:
-        return found
+        return assessment
     recall = recalls(sample, teacher, decided, weights)
-    unchecked = tuple(each.code for each in recall if not each.gold_rows)
-    return replace(found, recall=recall, unchecked=unchecked, confusion=confusions(sample, teacher, labels, weights))
+    unchecked = tuple(entry.code for entry in recall if not entry.gold_rows)
+    return replace(
+        assessment, recall=recall, unchecked=unchecked, confusion=confusions(sample, teacher, labels, weights)
+    )
 
 
 def compare(
@@ -101,7 +103,7 @@ def compare(
     if not check.random:
         return _unverified(tuple(outputs), check, metric, confidence)
     weights = sample.gold_weights(check.weights)
-    decided = {name: Output(each, each[None, sample.gold_rows]).decided(sample.scale) for name, each in outputs.items()}
+    decided = {name: Output(said, said[None, sample.gold_rows]).decided(sample.scale) for name, said in outputs.items()}
     teachers, choices = contenders(sample, weights, metric)
     contest = Contest(sample, teachers[0].answers, next(iter(decided.values())), weights, metric)
     return _verdicts(contest, decided, teachers, choices, confidence, look=1)
@@ -118,7 +120,7 @@ def _verdicts(
             judge(contest, others, choices=choices, confidence=confidence, look=look),
             subject=name,
             baseline=teachers[0].name if len(sample.teachers) > 1 else None,
-            answered_gain=contest.plain_gain(answered) if answered.any() and not answered.all() else None,
+            answered_gain=contest.mean_gain(answered) if answered.any() and not answered.all() else None,
         )
     return verdicts
 

@@ -20,38 +20,37 @@ _COARSE = np.concatenate([[0.0], np.geomspace(1e-9, 1.0, 127)])
 _FINE = np.linspace(0.0, 1.0, 33)
 
 
-def tail(confidence: float, look: int = 1) -> float:
-    """The chance of a miss allowed on each side at this look. Over all looks these add up to (1 - confidence) / 2."""
+def spent_alpha(confidence: float, look: int = 1) -> float:
+    """The one-sided alpha of this look. The spending rule adds up to (1 - confidence) / 2 over all looks."""
     part = FIRST_LOOK if look <= 1 else (1 - FIRST_LOOK) / (look * (look - 1))
     return part * (1 - confidence) / 2
 
 
-def critical(chance: float) -> float:
-    """The value that a standard normal exceeds with this chance."""
-    return float(-special.ndtri(chance))
+def critical(alpha: float) -> float:
+    """The z that a standard normal exceeds with probability alpha."""
+    return float(-special.ndtri(alpha))
 
 
 def wilson(share: np.ndarray | float, rows: np.ndarray | float, z: float) -> tuple[np.ndarray, np.ndarray]:
-    """The p with (share - p)^2 <= z^2 p (1 - p) / rows. With no rows it is [0, 1]."""
+    """Wilson's interval: the p with (share - p)^2 <= z^2 p (1 - p) / rows. With no rows it is [0, 1]."""
     centre = (rows * share + z * z / 2) / (rows + z * z)
     half = z * np.sqrt(np.maximum(rows * share * (1 - share), 0) + z * z / 4) / (rows + z * z)
     return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
 
 
-def effective_rows(weights: np.ndarray) -> float:
-    """How many equally weighted rows would be as precise: (sum w)^2 / sum w^2."""
+def effective_size(weights: np.ndarray) -> float:
+    """Kish's effective sample size, (sum w)^2 / sum w^2."""
     return float(divide(weights.sum() ** 2, weights @ weights))
 
 
 @dataclass(frozen=True, eq=False)
 class Ratio:
-    """Evidence on t = E[gain] / E[stake] in each of S strata, from independent units.
+    """The ratio estimator of t = E[gain] / E[stake] in each of `count` strata, from independent units.
 
-    gains, stakes, strata  one entry a unit
-    unseen_stake           the stake of an adverse unit that the sample may lack: it wins or loses all of it...
-    unseen_noise           ...and this much more
-    extra                  variance of the summed gains that their spread does not show
-    rates                  whether each row wins its stake, loses it or draws, which caps the variance
+    gains, stakes, strata  (units,)
+    unseen_stake           the stake of an adverse pseudo-unit, which wins or loses all of it and `unseen_noise` more
+    instability            (count,) variance that cross-fitting adds to the summed gains
+    rate                   whether each row wins its stake, loses it or draws, which caps the variance
     """
 
     gains: np.ndarray
@@ -60,8 +59,8 @@ class Ratio:
     count: int = 1
     unseen_stake: np.ndarray | float = 1.0
     unseen_noise: float = 0.0
-    extra: np.ndarray | float = 0.0
-    rates: bool = False
+    instability: np.ndarray | float = 0.0
+    rate: bool = False
 
     def _sum(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.strata, values, self.count)[:, None]
@@ -75,10 +74,10 @@ class Ratio:
 
         With u = gain - t * stake in each unit, t is accepted when
 
-            (sum u)^2 <= z^2 (sum u^2 + extra + skew * |sum u|).
+            (sum u)^2 <= z^2 (sum u^2 + instability + skew * |sum u|).
 
         The squares are not centred, so no single unit, however large, can carry the test past 1. They include the
-        unseen adverse unit, so agreement among a few units is not taken for certainty. `skew`, sum u^3 / sum u^2 on
+        adverse pseudo-unit, so agreement among a few units is not taken for certainty. `skew`, sum u^3 / sum u^2 on
         the side of the bound, is how fast the variance grows as the mean is tilted that way; it only ever widens.
         For rare events it turns the test into Wilson's.
         """
@@ -86,7 +85,7 @@ class Ratio:
         u, a = side * (self.gains - centre[self.strata, 0] * self.stakes), self.stakes
         total, uu, ua, aa = (self._sum(values) for values in (a, u * u, u * a, a * a))
         uuu, uua, uaa, aaa = (self._sum(values) for values in (u * u * u, u * u * a, u * a * a, a * a * a))
-        unseen_stake, extra = np.reshape(self.unseen_stake, (-1, 1)), np.reshape(self.extra, (-1, 1))
+        unseen_stake, instability = np.reshape(self.unseen_stake, (-1, 1)), np.reshape(self.instability, (-1, 1))
         least_skew = _hidden_skew(u) if self.unseen_noise else 0.0
 
         def last_accepted(steps: np.ndarray) -> np.ndarray:
@@ -95,17 +94,17 @@ class Ratio:
             cubes = uuu - steps * (3 * uua - steps * (3 * uaa - steps * aaa)) + UNSEEN_ROWS * unseen**3
             shift = steps * total
             variance = squares + np.maximum(divide(cubes, squares), least_skew) * shift
-            if self.rates:
+            if self.rate:
                 variance = np.minimum(variance, (1 - (side * centre + steps) ** 2) * aa + UNSEEN_ROWS * unseen_stake**2)
-            accepted = shift**2 <= z * z * (variance + extra)
+            accepted = shift**2 <= z * z * (variance + instability)
             accepted[:, 0] = True
             return steps.shape[1] - 1 - accepted[:, ::-1].argmax(1)
 
-        each = np.arange(self.count)
+        stratum = np.arange(self.count)
         steps = np.maximum(side * (np.reshape(limit, (-1, 1)) - centre), 0) * _COARSE
-        for _ in range(3):
+        for _ in range(3):  # a grid search, refined around the last step accepted
             last = last_accepted(steps)
-            inside, outside = steps[each, last], steps[each, np.minimum(last + 1, steps.shape[1] - 1)]
+            inside, outside = steps[stratum, last], steps[stratum, np.minimum(last + 1, steps.shape[1] - 1)]
             steps = inside[:, None] + (outside - inside)[:, None] * _FINE
         return centre[:, 0] + side * outside
 
@@ -120,14 +119,14 @@ def _hidden_skew(deviations: np.ndarray) -> float:
     return HIDDEN_SKEW * max(0.0, min(float(moments), -6 * float(np.median(deviations))))
 
 
-def mean_bounds(deviations: np.ndarray, chance: float) -> tuple[float, float]:
-    """How far below and above its estimate a mean may lie, from each unit's weighted deviation from it.
+def mean_margins(deviations: np.ndarray, alpha: float) -> tuple[float, float]:
+    """How far below and above its estimate a mean may lie, from each unit's sum of w (x - mean), where sum w = 1.
 
-    A t interval whose variance grows on the skewed side: the shift s solves s^2 = t^2 (variance + skew * s).
+    A cluster-robust t interval, widened on the skewed side: a margin s solves s^2 = t^2 (variance + skew * s).
     """
     units = len(deviations)
-    scale = float(np.linalg.norm(deviations))
-    t = -special.stdtrit(max(units - 1, 1), chance) * np.sqrt(units / max(units - 1, 1))
-    scaled = divide(deviations, scale)
-    below, above = (t * t * max(np.sum(each**3), _hidden_skew(each)) / 2 for each in (-scaled, scaled))
-    return scale * float(below + np.hypot(below, t)), scale * float(above + np.hypot(above, t))
+    norm = float(np.linalg.norm(deviations))
+    t = -special.stdtrit(max(units - 1, 1), alpha) * np.sqrt(units / max(units - 1, 1))
+    scaled = divide(deviations, norm)
+    below, above = (t * t * max(np.sum(signed**3), _hidden_skew(signed)) / 2 for signed in (-scaled, scaled))
+    return norm * float(below + np.hypot(below, t)), norm * float(above + np.hypot(above, t))

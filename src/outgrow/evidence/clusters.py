@@ -1,18 +1,18 @@
-"""Kinds of row: k-means on the leading modes."""
+"""K-means on the leading modes, in bounded memory. Importing scikit-learn's would take a second of every command."""
 
 from __future__ import annotations
 
 import numpy as np
 
 _FIT_ROWS = 2_000
-_ROUNDS = 8
+_ITERATIONS = 8
 
 
 def cluster(coordinates: np.ndarray, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's cluster, and its squared distance from that cluster's centre. Some clusters may be empty."""
+    """Each row's cluster (n,), and its squared distance from that cluster's centre. Some clusters may be empty."""
     points = coordinates[rng.permutation(len(coordinates))[: max(_FIT_ROWS, 4 * count)]].astype(float)
     centres = points[:count].copy()
-    for _ in range(_ROUNDS):
+    for _ in range(_ITERATIONS):
         nearest, _ = _nearest(points, centres)
         sizes = np.bincount(nearest, minlength=len(centres))
         sums = np.column_stack([np.bincount(nearest, column, len(centres)) for column in points.T])

@@ -1,8 +1,8 @@
 """Class shares, or the mean, of all rows: prediction-powered inference (PPI++; Angelopoulos, Duchi and Zrnic, 2023).
 
-    estimate = mean of the gold + trust * (mean prediction on all rows - mean prediction on the gold rows)
+    estimate = mean of the gold + lam * (mean prediction on all rows - mean prediction on the gold rows)
 
-It is unbiased however poor the predictions, and `trust` is set to make its variance least.
+It is unbiased however poor the predictions, and lam is tuned to make its variance least.
 """
 
 from __future__ import annotations
@@ -11,19 +11,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outgrow.evidence.bounds import critical, effective_rows, mean_bounds
+from outgrow.evidence.bounds import critical, effective_size, mean_margins
 from outgrow.evidence.metrics import divide
-from outgrow.evidence.randomness import even_chance
+from outgrow.evidence.randomness import even_pvalue
 from outgrow.evidence.record import Record
 from outgrow.evidence.sample import Output, Sample
 
 # Misjudged rows that a share's variance allows for beyond those seen, so that a class absent from gold has an interval.
-UNSEEN_ROWS = 1.0
+UNSEEN_MISTAKES = 1.0
 _CELLS = 2**20
 
 
 @dataclass(frozen=True)
-class Estimate(Record):
+class CorpusEstimate(Record):
     """A class's share or the mean, and what the teacher's answers alone would have `counted`.
 
     With no random gold there is only `counted`.
@@ -35,69 +35,70 @@ class Estimate(Record):
     counted: float
 
 
-def counted(sample: Sample, answers: np.ndarray) -> tuple[Estimate, ...]:
+def counted(sample: Sample, answers: np.ndarray) -> tuple[CorpusEstimate, ...]:
     """The teacher's own figures."""
-    return tuple(Estimate(None, None, None, float(value)) for value in _mean(sample, answers))
+    return tuple(CorpusEstimate(None, None, None, float(value)) for value in _mean(sample, answers))
 
 
 def corpus(
     sample: Sample, answers: np.ndarray, output: Output, weights: np.ndarray, *, confidence: float
-) -> tuple[Estimate, ...]:
-    """One estimate for each class, or one for the mean. One `trust` serves all classes, so the shares add up to 1."""
-    columns, parts = sample.scale.columns, weights / weights.sum()
+) -> tuple[CorpusEstimate, ...]:
+    """One estimate for each class, or one for the mean. One lam serves all classes, so the shares add up to 1."""
+    columns, normalised = sample.scale.columns, weights / weights.sum()
     truth = columns(sample.truth)
     predicted = np.mean([columns(repeat) for repeat in output.held_out], axis=0)
     all_mean, all_variance = _moments(sample, output.everywhere)
-    # The fitted model saw the gold rows' truth, so their held-out predictions stand in.
+    # The fitted model saw the gold rows' truth, so their out-of-fold predictions stand in.
     all_mean += sample.gold_weights(None) @ (predicted - columns(output.everywhere[sample.gold_rows])) / sample.rows
-    true_mean, gold_mean = parts @ truth, parts @ predicted
-    true_sums = _by_unit(parts[:, None] * (truth - true_mean), sample.units)
-    predicted_sums = _by_unit(parts[:, None] * (predicted - gold_mean), sample.units)
+    true_mean, gold_mean = normalised @ truth, normalised @ predicted
+    true_sums = _unit_sums(normalised[:, None] * (truth - true_mean), sample.units)
+    predicted_sums = _unit_sums(normalised[:, None] * (predicted - gold_mean), sample.units)
     # The predictions' variance on the gold is taken no smaller than all rows imply, or a few gold rows would overfit.
-    least = all_variance.sum() * effective_rows(sample.weights) / effective_rows(weights) / 2
-    trust = float(np.clip(divide(np.sum(true_sums * predicted_sums), max(np.sum(predicted_sums**2), least)), 0, 1))
-    values = true_mean + trust * (all_mean - gold_mean)
-    deviations, added, chance = true_sums - trust * predicted_sums, trust**2 * all_variance, (1 - confidence) / 2
+    least = all_variance.sum() * effective_size(sample.weights) / effective_size(weights) / 2
+    lam = float(np.clip(divide(np.sum(true_sums * predicted_sums), max(np.sum(predicted_sums**2), least)), 0, 1))
+    values = true_mean + lam * (all_mean - gold_mean)
+    deviations, added, alpha = true_sums - lam * predicted_sums, lam**2 * all_variance, (1 - confidence) / 2
     if sample.scale.classes:
         values = np.maximum(values, 0) / np.maximum(values, 0).sum()
-        below, above = _share_margins(deviations, added, effective_rows(np.bincount(sample.units, weights)), chance)
+        below, above = _share_margins(deviations, added, effective_size(np.bincount(sample.units, weights)), alpha)
         centres = [values, *_restratified(sample, predicted, all_mean)]
         low, high = np.clip([np.min(centres, axis=0) - below, np.max(centres, axis=0) + above], 0, 1)
     else:
         # One row's worth of the teacher's variance keeps one gold row, or several equal ones, from giving a point.
-        below, above = _mean_margins(deviations, added + columns(answers).var(0) * np.sum(parts**2) ** 2, chance)
+        below, above = _t_margins(deviations, added + columns(answers).var(0) * np.sum(normalised**2) ** 2, alpha)
         low, high = values - below, values + above
-    figures = zip(values, low, high, _mean(sample, answers), strict=True)
-    return tuple(Estimate(*map(float, each)) for each in figures)
+    table = np.column_stack([values, low, high, _mean(sample, answers)])
+    return tuple(CorpusEstimate(*figures) for figures in table.tolist())
 
 
-def _mean_margins(deviations: np.ndarray, added: np.ndarray, chance: float) -> np.ndarray:
+def _t_margins(deviations: np.ndarray, added: np.ndarray, alpha: float) -> np.ndarray:
     """Margins (2, K) below and above: a t interval from `deviations` (units, K), widened by an `added` variance."""
-    z = critical(chance) if len(deviations) > 1 else 1 / np.tan(np.pi * chance)
-    return np.hypot(np.transpose([mean_bounds(column, chance) for column in deviations.T]), z * np.sqrt(added))
+    z = critical(alpha) if len(deviations) > 1 else 1 / np.tan(np.pi * alpha)
+    return np.hypot(np.transpose([mean_margins(column, alpha) for column in deviations.T]), z * np.sqrt(added))
 
 
-def _share_margins(deviations: np.ndarray, added: np.ndarray, rows: float, chance: float) -> np.ndarray:
-    """The same for shares, from this many effective `rows`: a margin s solves s^2 = z^2 (variance + skew * s)."""
-    z, row = critical(chance), 1 / rows
-    variance = np.einsum("gc,gc->c", deviations, deviations) + UNSEEN_ROWS * row**2
+def _share_margins(deviations: np.ndarray, added: np.ndarray, size: float, alpha: float) -> np.ndarray:
+    """The same for shares, with this effective sample `size`: a margin s solves s^2 = z^2 (variance + skew * s)."""
+    z, row = critical(alpha), 1 / size
+    variance = np.einsum("gc,gc->c", deviations, deviations) + UNSEEN_MISTAKES * row**2
     skew = np.einsum("gc,gc,gc->c", deviations, deviations, deviations) / variance
-    lean = z * z * np.maximum(np.outer([-1, 1], skew) + UNSEEN_ROWS * row**3 / variance, 0) / 2
+    lean = z * z * np.maximum(np.outer([-1, 1], skew) + UNSEEN_MISTAKES * row**3 / variance, 0) / 2
     return lean + np.sqrt(lean**2 + z * z * (variance + added))
 
 
 def _restratified(sample: Sample, predicted: np.ndarray, all_mean: np.ndarray) -> list[np.ndarray]:
-    """If gold has equal counts per class, the shares at which each class's mean prediction adds up to that of all rows.
+    """If gold has equal counts per class, the label-shift estimate: the p with sum_c p_c E[prediction | c] = all_mean.
 
     Such counts may be by design and still pass the gold check, so the intervals reach these shares too.
     """
-    if len(np.unique(sample.truth)) < sample.scale.classes or even_chance(sample.truth) == 1:
+    if len(np.unique(sample.truth)) < sample.scale.classes or even_pvalue(sample.truth) == 1:
         return []
-    means = _by_unit(predicted, sample.truth) / np.bincount(sample.truth)[:, None]
+    means = _unit_sums(predicted, sample.truth) / np.bincount(sample.truth)[:, None]
     return [np.clip(np.linalg.lstsq(means.T, all_mean)[0], 0, 1)]
 
 
-def _by_unit(values: np.ndarray, units: np.ndarray) -> np.ndarray:
+def _unit_sums(values: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """The sums (units, K) of `values` (rows, K) within each unit. Units of one row each keep the rows' order."""
     if units.max() + 1 == len(units):
         return values
     order = np.argsort(units, kind="stable")
@@ -110,15 +111,15 @@ def _mean(sample: Sample, answers: np.ndarray) -> np.ndarray:
 
 
 def _moments(sample: Sample, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The weighted mean of each column, and that mean's variance; in chunks of whole groups, for many classes."""
-    columns, parts = sample.scale.columns, sample.weights / sample.rows
+    """The weighted mean (K,) of each column and its cluster-robust variance, in chunks to bound the memory."""
+    columns, normalised = sample.scale.columns, sample.weights / sample.rows
     groups = np.arange(sample.rows) if sample.groups is None else sample.groups
     order = np.argsort(groups, kind="stable")
     cuts = np.unique(np.searchsorted(groups[order], groups[order][:: max(1, _CELLS // columns(predictions[:1]).size)]))
     chunks = np.split(order, cuts[1:])
-    mean = np.sum([parts[rows] @ columns(predictions[rows]) for rows in chunks], axis=0)
+    mean = np.sum([normalised[rows] @ columns(predictions[rows]) for rows in chunks], axis=0)
     variance = np.zeros(len(mean))
     for rows in chunks:
-        deviations = parts[rows, None] * (columns(predictions[rows]) - mean)
-        variance += np.sum(_by_unit(deviations, np.unique(groups[rows], return_inverse=True)[1]) ** 2, axis=0)
+        deviations = normalised[rows, None] * (columns(predictions[rows]) - mean)
+        variance += np.sum(_unit_sums(deviations, np.unique(groups[rows], return_inverse=True)[1]) ** 2, axis=0)
     return mean, variance

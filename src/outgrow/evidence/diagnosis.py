@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from outgrow.evidence.bounds import critical, effective_rows, mean_bounds, wilson
-from outgrow.evidence.metrics import METRICS, divide, shares
+from outgrow.evidence.bounds import critical, effective_size, mean_margins, wilson
+from outgrow.evidence.metrics import METRICS, divide, metric_weights
 from outgrow.evidence.record import Record
 from outgrow.evidence.sample import Output, Sample
 from outgrow.evidence.teachers import Baseline, vote
@@ -34,7 +35,7 @@ class Reliability(Record):
 
 @dataclass(frozen=True)
 class Recall(Record):
-    """The share of a true class's gold rows that each got right, cross-fitted; None if it has no gold."""
+    """The share of a true class's gold rows that were labelled right, out of fold; None if it has no gold."""
 
     code: int
     gold_rows: int
@@ -57,33 +58,34 @@ class Confusion(Record):
     changed: int
 
 
-def reliabilities(sample: Sample, weights: np.ndarray, *, metric: str, confidence: float) -> tuple[Reliability, ...]:
-    """One for each teacher, in the order given. Zero `weights` leave out the errors."""
-    majority = vote(sample).answers if len(sample.teachers) > 1 else None
-    scale, chance, found = sample.scale, (1 - confidence) / 2, []
+def reliabilities(sample: Sample, weights: np.ndarray, *, metric: str, confidence: float) -> Iterator[Reliability]:
+    """One for each teacher, in the order given. Zero `weights` (g,) leave out the errors."""
+    scale, majority = sample.scale, vote(sample).answers if len(sample.teachers) > 1 else None
     for name, answers in zip(sample.names, sample.answers, strict=True):
-        answered = scale.known(answers)
-        agreement = None
+        answered, agreement = scale.known(answers), None
         if majority is not None and answered.any():
             agreement = scale.agreement(answers[answered], majority[answered])
-        known = name, float(answered @ sample.weights / sample.rows), agreement
-        used = answered[sample.gold_rows] & (weights > 0)
-        if not used.any():
-            found.append(Reliability(*known))
-            continue
-        losses = scale.loss(answers[sample.gold_rows][used], sample.truth[used], metric)
-        parts = weights[used] / weights[used].sum()
-        error = float(losses @ parts)
-        deviations = np.bincount(sample.units[used], parts * (losses - error))[np.unique(sample.units[used])]
-        if not METRICS[metric].rate:
-            below, above = mean_bounds(deviations, chance)
-            low, high = (max(error - below, 0.0), error + above) if below > 0 else (None, None)
-        else:
-            rows = effective_rows(parts)
-            rows = min(rows, float(divide(error * (1 - error), deviations @ deviations)) or rows)
-            low, high = map(float, wilson(min(error, 1.0), rows, critical(chance)))
-        found.append(Reliability(*known, error, low, high, int(used.sum())))
-    return tuple(found)
+        reliability = Reliability(name, float(answered @ sample.weights / sample.rows), agreement)
+        if (used := answered[sample.gold_rows] & (weights > 0)).any():
+            losses = scale.loss(answers[sample.gold_rows][used], sample.truth[used], metric)
+            error, low, high = _mean_loss(losses, weights[used], sample.units[used], metric, (1 - confidence) / 2)
+            reliability = replace(reliability, error=error, low=low, high=high, gold_rows=int(used.sum()))
+        yield reliability
+
+
+def _mean_loss(
+    losses: np.ndarray, weights: np.ndarray, units: np.ndarray, metric: str, alpha: float
+) -> tuple[float, float | None, float | None]:
+    """The weighted mean and its cluster-robust interval: Wilson's for a rate, and otherwise a t interval."""
+    weights = weights / weights.sum()
+    error = float(losses @ weights)
+    deviations = np.bincount(units, weights * (losses - error))[np.unique(units)]
+    if METRICS[metric].rate:
+        size = min(effective_size(weights), float(divide(error * (1 - error), deviations @ deviations)) or np.inf)
+        low, high = wilson(min(error, 1.0), size, critical(alpha))
+        return error, float(low), float(high)
+    below, above = mean_margins(deviations, alpha)
+    return (error, max(error - below, 0.0), error + above) if below > 0 else (error, None, None)
 
 
 def recalls(sample: Sample, teacher: Baseline, outputs: dict[str, Output], weights: np.ndarray) -> tuple[Recall, ...]:
@@ -97,9 +99,11 @@ def recalls(sample: Sample, teacher: Baseline, outputs: dict[str, Output], weigh
         right = divide(np.bincount(truth, weights * (predicted == truth).mean(0), classes), totals)
         return [float(share) if count else None for share, count in zip(right, counts, strict=True)]
 
-    theirs = by_class(teacher.answers[None, sample.gold_rows])
+    baseline = by_class(teacher.answers[None, sample.gold_rows])
     labels, student = (by_class(outputs[name].held_out if name in outputs else None) for name in ("labels", "student"))
-    return tuple(Recall(code, int(counts[code]), theirs[code], labels[code], student[code]) for code in range(classes))
+    return tuple(
+        Recall(code, int(counts[code]), baseline[code], labels[code], student[code]) for code in range(classes)
+    )
 
 
 def confusions(sample: Sample, teacher: Baseline, labels: np.ndarray, weights: np.ndarray) -> tuple[Confusion, ...]:
@@ -110,9 +114,9 @@ def confusions(sample: Sample, teacher: Baseline, labels: np.ndarray, weights: n
     cells, cell, counts = np.unique(
         (said[sample.gold_rows] + sample.truth)[wrong], return_inverse=True, return_counts=True
     )
-    parts = np.bincount(cell, shares(sample.truth, weights, "error")[wrong])
+    shares = np.bincount(cell, metric_weights(sample.truth, weights, "error")[wrong])
     moves = (said + labels)[teacher.answered & (labels != teacher.answers)]
     return tuple(
-        Confusion(*divmod(int(cells[at]), classes), int(counts[at]), float(parts[at]), int(np.sum(moves == cells[at])))
-        for at in np.argsort(-parts, kind="stable")[:MOST_CONFUSIONS]
+        Confusion(*divmod(int(cells[at]), classes), int(counts[at]), float(shares[at]), int(np.sum(moves == cells[at])))
+        for at in np.argsort(-shares, kind="stable")[:MOST_CONFUSIONS]
     )

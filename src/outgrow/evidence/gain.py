@@ -15,14 +15,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from outgrow.evidence.bounds import Ratio, critical, mean_bounds, wilson
-from outgrow.evidence.metrics import METRICS, divide, shares
+from outgrow.evidence.bounds import Ratio, critical, mean_margins, wilson
+from outgrow.evidence.metrics import METRICS, divide, metric_weights
 from outgrow.evidence.sample import Output, Sample
 
 # Gold this many robust deviations from both teacher and output may be mistyped. Fewer would catch honest heavy tails.
 SUSPECT_DEVIATIONS = 12.0
 # The part of cross-fitting's extra variance that the lower and the upper bound allow for. The lower needs less, since
-# held-out fits have less gold than the final one and so understate its gain. Less finds more gains, some false.
+# the folds' fits have less gold than the final one and so understate its gain. Less finds more gains, some false.
 INSTABILITY = {-1: 0.5, 1: 1.0}
 
 
@@ -61,11 +61,11 @@ class Contest:
     @property
     def teacher_error(self) -> float:
         truth = self.sample.truth
-        return float(self.loss(self.at_gold, truth) @ shares(truth, self.weights, self.metric))
+        return float(self.loss(self.at_gold, truth) @ metric_weights(truth, self.weights, self.metric))
 
-    def plain_gain(self, counted: np.ndarray | bool = True) -> float:
-        """The mean gain on the `counted` gold rows."""
-        return float(self.gains.mean(0) @ shares(self.sample.truth, self.weights * counted, self.metric))
+    def mean_gain(self, mask: np.ndarray | bool = True) -> float:
+        """The mean gain on the gold rows in the `mask`."""
+        return float(self.gains.mean(0) @ metric_weights(self.sample.truth, self.weights * mask, self.metric))
 
     @property
     def overshoot(self) -> np.ndarray:
@@ -80,12 +80,12 @@ class Contest:
             return np.zeros(len(self.weights), dtype=bool)
         truth = self.sample.truth
         misses = np.abs(truth - self.at_gold), np.abs(truth - self.output.held_out.mean(0))
-        usual = max(np.quantile(miss, 0.8) for miss in misses) / special.ndtri(0.9)
-        return self.overshoot > SUSPECT_DEVIATIONS * (usual or np.std(self.answers))
+        deviation = max(np.quantile(miss, 0.8) for miss in misses) / special.ndtri(0.9)
+        return self.overshoot > SUSPECT_DEVIATIONS * (deviation or np.std(self.answers))
 
 
 def gain_interval(contest: Contest, below: float, above: float) -> tuple[float, float, float]:
-    """The gain and its bounds, each of which misses with at most the chance given for its side."""
+    """The gain and its bounds, where `below` and `above` are the two one-sided alphas."""
     rows = contest.sample.rows
     # Agreement on n rows leaves room for a few new rows in n to differ.
     floor = (1.0 if contest.rate else contest.teacher_error or 1.0) / rows
@@ -101,74 +101,79 @@ def gain_interval(contest: Contest, below: float, above: float) -> tuple[float, 
 
 
 def _by_stake(contest: Contest, below: float, above: float) -> tuple[float, float, float]:
+    """The ratio estimate of t, times the mean stake. Stakes and gains are in units of that mean."""
     sample, metric, units = contest.sample, contest.metric, contest.sample.units
     gold_stakes = contest.loss(contest.output.held_out, contest.at_gold)
     stakes = contest.loss(contest.output.everywhere, contest.answers)
     stakes[sample.gold_rows] = gold_stakes.mean(0)  # the fitted model saw these rows' truth
     stakes *= sample.weights
-    scale = float(stakes.mean())
-    if scale == 0:
+    mean_stake = float(stakes.mean())
+    if mean_stake == 0:
         return 0.0, 0.0, 0.0
-    stakes /= scale
-    weights = contest.weights * _damping(stakes, sample.gold_rows) / scale
+    stakes /= mean_stake
+    weights = contest.weights * _winsorising_weights(stakes, sample.gold_rows) / mean_stake
     gains, gold_stakes = contest.gains * weights, gold_stakes * weights
 
-    # The unseen unit has the stake of a row drawn in proportion to its stake, plus that of the gold in its group.
+    # The adverse pseudo-unit has the size-biased mean stake, plus that of the other gold in its group.
     unseen = float(np.mean(stakes**2))
     group_squares = unseen if sample.groups is None else np.sum(np.bincount(sample.groups, stakes) ** 2) / sample.rows
     unseen += (group_squares - unseen) * len(units) / sample.rows
     limit, noise = 1.0, 0.0
-    if metric == "squared_error":
+    if METRICS[metric].power == 2:
         # |gain| <= stake + 2 sqrt(stake) * overshoot in every row.
-        overshoot = np.sqrt(contest.overshoot**2 @ shares(sample.truth, contest.weights, metric) / scale)
+        overshoot = np.sqrt(contest.overshoot**2 @ metric_weights(sample.truth, contest.weights, metric) / mean_stake)
         noise = 2 * np.sqrt(unseen) * overshoot
         freedom = units.max() + 1
-        most = (freedom * overshoot**2 + np.var(contest.answers) / scale / freedom) / special.chdtri(freedom, 1 - below)
-        limit += 2 * np.sqrt(most)
+        squares = freedom * overshoot**2 + np.var(contest.answers) / mean_stake / freedom
+        limit += 2 * np.sqrt(squares / special.chdtri(freedom, 1 - below))
 
     totals = np.bincount(units, gains.mean(0)), np.bincount(units, gold_stakes.mean(0))
-    ratio = Ratio(*totals, np.zeros(len(totals[0]), dtype=int), 1, unseen, noise, rates=contest.rate)
-    won = float(ratio.estimate[0])
-    extra = float(_instability(gains - won * gold_stakes, contest).sum())
+    ratio = Ratio(*totals, np.zeros(len(totals[0]), dtype=int), 1, unseen, noise, rate=contest.rate)
+    t = float(ratio.estimate[0])
+    added = float(_instability(gains - t * gold_stakes, contest).sum())
     ends = []
-    for side, chance in ((-1, below), (1, above)):
-        exposed = _exposure(contest, stakes, scale, side)
-        farthest = max(limit, 2 * abs(won) - 1) + float(np.mean(exposed - stakes))
-        bound = replace(ratio, extra=extra * INSTABILITY[side]).bound(side * farthest, side, critical(chance))[0]
-        # What is at stake is itself estimated, from all rows: new ones may hold this much less or more of it.
+    for side, alpha in ((-1, below), (1, above)):
+        exposed = _exposure(contest, stakes, mean_stake, side)
+        farthest = max(limit, 2 * abs(t) - 1) + float(np.mean(exposed - stakes))
+        bound = replace(ratio, instability=added * INSTABILITY[side]).bound(side * farthest, side, critical(alpha))[0]
+        # The mean stake is itself estimated from the n rows. These are its relative margins.
         centred = exposed / exposed.sum() - sample.weights / sample.rows
-        less, more = mean_bounds(centred if sample.groups is None else np.bincount(sample.groups, centred), chance)
-        # Gold says nothing of rows with far more at stake than its own: their part may be won or lost in full.
+        less, more = mean_margins(centred if sample.groups is None else np.bincount(sample.groups, centred), alpha)
+        # Rows with over twice any gold row's stake are outside the gold's support: they may be won or lost in full.
         beyond = (exposed > 2 * exposed[sample.gold_rows].max()) & (not contest.rate)
-        unknown = max(float((exposed - side * won * stakes) @ beyond) / sample.rows, 0.0)
-        reach = min(np.hypot(bound - won, unknown), farthest - side * won)
-        # More or less at stake scales a bound and cannot change its sign. The unknown part grows with it in full.
-        outward = side * won + reach
+        unknown = max(float((exposed - side * t * stakes) @ beyond) / sample.rows, 0.0)
+        margin = min(np.hypot(bound - t, unknown), farthest - side * t)
+        # Error in the mean stake scales a bound and cannot change its sign. The unknown part grows with it in full.
+        outward = side * t + margin
         if outward > 0:
-            reach += min(unknown, outward) * more
-        ends.append(won + side * float(np.hypot(reach, outward * (more if outward > 0 else min(less, 1.0)))))
-    return scale * won, scale * ends[0], scale * ends[1]
+            margin += min(unknown, outward) * more
+        ends.append(t + side * float(np.hypot(margin, outward * (more if outward > 0 else min(less, 1.0)))))
+    return mean_stake * t, mean_stake * ends[0], mean_stake * ends[1]
 
 
-def _exposure(contest: Contest, stakes: np.ndarray, scale: float, side: int) -> np.ndarray:
-    """What each row may win or lose: its stake, or more should the truth lie at the weak fit, beyond both answers."""
+def _exposure(contest: Contest, stakes: np.ndarray, mean_stake: float, side: int) -> np.ndarray:
+    """What each row (n,) may win or lose on this `side`: its stake or, if more, its gain were the weak fit true."""
     weak = contest.sample.weak
-    if contest.metric != "squared_error" or weak is None:
+    if METRICS[contest.metric].power != 2 or weak is None:
         return stakes
     gains = contest.loss(contest.answers, weak) - contest.loss(contest.output.everywhere, weak)
-    return np.maximum(stakes, side * gains * contest.sample.weights / scale)
+    return np.maximum(stakes, side * gains * contest.sample.weights / mean_stake)
 
 
-def _damping(stakes: np.ndarray, gold_rows: np.ndarray) -> np.ndarray:
-    """Weights of at most 1 that keep a freak gold row from standing for more stake than all rows of its size hold."""
-    own = stakes[gold_rows]
-    large = np.sort(stakes[stakes >= own.max() / 1e3])
-    held = np.append(np.cumsum(large[::-1])[::-1], 0)[np.searchsorted(large, own / 2)] * len(own) / len(stakes)
-    return np.where(own > np.maximum(held, own.max() / 500), divide(held, own), 1.0)
+def _winsorising_weights(stakes: np.ndarray, gold_rows: np.ndarray) -> np.ndarray:
+    """Weights (g,) of at most 1 that winsorise the gold rows' stakes, except those under 1/500 of the largest.
+
+    A gold row represents n / g rows, so its stake s is capped at g / n times the sum of all stakes of s / 2 or more.
+    """
+    at_gold = stakes[gold_rows]
+    large = np.sort(stakes[stakes >= at_gold.max() / 1e3])
+    sums = np.append(np.cumsum(large[::-1])[::-1], 0)[np.searchsorted(large, at_gold / 2)]
+    cap = sums * len(at_gold) / len(stakes)
+    return np.where(at_gold > np.maximum(cap, at_gold.max() / 500), divide(cap, at_gold), 1.0)
 
 
 def _instability(residuals: np.ndarray, contest: Contest) -> np.ndarray:
-    """Each gold row's part of the variance that cross-fitting adds, from its residual in each repeat.
+    """Each gold row's part (g,) of the variance that cross-fitting adds, from its `residuals` (repeats, g).
 
     Two gold rows each help to predict the other, so their gains are correlated. For a model linear in the gold, the
     covariances add up to the jackknife variance of the gains: folds - 1 times their variance between repeats. The
@@ -185,32 +190,34 @@ def _by_class(contest: Contest, below: float, above: float) -> tuple[float, floa
     sample, truth, weights = contest.sample, contest.sample.truth, contest.weights
     classes = sample.scale.classes
     answers, output = contest.answers, contest.output.everywhere
-    said, given, lost, won = (
-        np.bincount(codes, sample.weights * counted, classes) / sample.rows
-        for counted in (True, answers != output)
+    teacher_shares, output_shares, lost, won = (
+        np.bincount(codes, sample.weights * mask, classes) / sample.rows
+        for mask in (True, answers != output)
         for codes in (answers, output)
     )
-    seen = np.bincount(truth, weights, classes)
-    present = (seen > 0) | (said > 0) | (given > 0)
+    gold_mass = np.bincount(truth, weights, classes)
+    present = (gold_mass > 0) | (teacher_shares > 0) | (output_shares > 0)
     # A class's recall moves by no more than the rows moved in or out, over the least share that it plausibly has.
-    least = wilson(divide(seen, seen.sum()), len(truth), critical(below))[0]
-    least = np.maximum(np.where(seen > 0, least, np.maximum(said, given) / 4), 1 / sample.rows)
+    least = wilson(divide(gold_mass, gold_mass.sum()), len(truth), critical(below))[0]
+    least = np.maximum(np.where(gold_mass > 0, least, np.maximum(teacher_shares, output_shares) / 4), 1 / sample.rows)
 
     cells, cell = np.unique(truth.astype(np.int64) * len(truth) + sample.units, return_inverse=True)
     gains = contest.gains * weights
     totals = np.bincount(cell, gains.mean(0)), np.bincount(cell, weights)
     unseen = float(np.mean(sample.weights**2))
-    extra = np.bincount(truth, _instability(gains, contest), classes)
-    ratio = Ratio(*totals, cells // len(truth), classes, unseen_stake=unseen, rates=True)
-    recall = ratio.estimate
-    # Rows of one group but different classes vary together, which the bounds for single classes cannot show.
-    parts = divide(gains.mean(0) - recall[truth] * weights, seen[truth])
-    together = max(1.0, float(divide(*(np.linalg.norm(np.bincount(codes, parts)) for codes in (sample.units, cell)))))
+    added = np.bincount(truth, _instability(gains, contest), classes)
+    ratio = Ratio(*totals, cells // len(truth), classes, unseen_stake=unseen, rate=True)
+    recall_gains = ratio.estimate
+    # The root of the design effect: rows of one group but different classes covary, which no one class's bound shows.
+    residuals = divide(gains.mean(0) - recall_gains[truth] * weights, gold_mass[truth])
+    by_unit, by_cell = (np.linalg.norm(np.bincount(codes, residuals)) for codes in (sample.units, cell))
+    inflation = max(1.0, float(divide(by_unit, by_cell)))
     ends = []
     for side, z, moved in ((-1, critical(below), lost), (1, critical(above), won)):
-        bound = replace(ratio, extra=extra * INSTABILITY[side]).bound(side * np.minimum(moved / least, 1), side, z)
-        reach = np.abs(bound - recall)
-        # Classes with no gold may all err the same way, so their reaches add up in full.
-        reach = together * np.linalg.norm(reach[seen > 0]) + reach[present & (seen == 0)].sum()
-        ends.append(float((recall.sum() + side * reach) / present.sum()))
-    return float(recall.sum() / present.sum()), ends[0], ends[1]
+        limit = side * np.minimum(moved / least, 1)
+        bound = replace(ratio, instability=added * INSTABILITY[side]).bound(limit, side, z)
+        margin = np.abs(bound - recall_gains)
+        # Classes with no gold may all err the same way, so their margins add up in full.
+        margin = inflation * np.linalg.norm(margin[gold_mass > 0]) + margin[present & (gold_mass == 0)].sum()
+        ends.append(float((recall_gains.sum() + side * margin) / present.sum()))
+    return float(recall_gains.sum() / present.sum()), ends[0], ends[1]

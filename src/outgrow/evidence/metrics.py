@@ -26,8 +26,8 @@ METRICS = {
 }
 
 
-def shares(truth: np.ndarray, weights: np.ndarray, metric: str) -> np.ndarray:
-    """Each gold row's part in the metric: `loss @ shares` is the error. Balanced error counts classes equally."""
+def metric_weights(truth: np.ndarray, weights: np.ndarray, metric: str) -> np.ndarray:
+    """Weights (g,) with sum 1 that average losses into the metric. Balanced error weighs each class equally."""
     if metric == "balanced_error":
         weights = divide(weights, np.bincount(truth, weights)[truth])
     return divide(weights, weights.sum())

@@ -16,8 +16,8 @@ from outgrow.evidence.metrics import divide
 from outgrow.evidence.sample import Sample
 from outgrow.evidence.teachers import Baseline, vote
 
-# The unit in which the tests' levels are set. Most chances are loose bounds, so all the tests together reject under
-# 0.3% of random samples. A larger one catches milder picks and withholds more honest verdicts.
+# The unit of the tests' levels. Most p-values are loose bounds, so all the tests together reject under 0.3% of
+# random samples. A larger one catches milder picks and withholds more honest verdicts.
 ALARM = 1e-3
 # Gold is compared with at least this many other rows. More add time, and hardly any power.
 REFERENCE_ROWS = 4_000
@@ -45,35 +45,35 @@ def check_gold(sample: Sample) -> GoldCheck:
     if len(gold) == sample.rows:
         return GoldCheck(True)
     first = np.sort(gold[np.unique(sample.units, return_index=True)[1]])
-    clustered = _few_groups_chance(sample, len(first)) < ALARM / 2
+    clustered = _few_groups_pvalue(sample, len(first)) < ALARM / 2
     if clustered and len(first) < FEWEST_GROUPS:
         return GoldCheck(False, f"the {len(gold):,} gold rows come from only {len(first)} of the groups")
     draws = len(gold) ** 2 / np.sum(np.bincount(sample.units) ** 2) if clustered else len(gold)
 
     teacher = vote(sample)
     weights = _stratum_weights(sample, teacher, draws) if sample.scale.classes else None
-    rows = _pool(sample, teacher, stratified=weights is not None)
+    rows = _comparison_rows(sample, teacher, stratified=weights is not None)
     at = np.searchsorted(rows, gold)
     answers, doubts = _teacher_ranks(sample, teacher, rows)
-    places = np.zeros((len(rows), 1))
+    modes = np.zeros((len(rows), 1))
     if sample.coordinates is not None and sample.coordinates.size:
-        places = traits.ranks(sample.coordinates[rows])
+        modes = traits.ranks(sample.coordinates[rows])
 
-    if _bunched_chance(first if clustered else gold, sample.rows) < ALARM:
+    if _bunched_pvalue(first if clustered else gold, sample.rows) < ALARM:
         # Gold that lies together is still random if the other rows show the file to be shuffled.
-        others = np.delete(np.hstack([answers, doubts, places[:, :8]]), at, axis=0)
-        if len(others) >= 16 and traits.order_chance(others) < ALARM:
+        others = np.delete(np.hstack([answers, doubts, modes[:, :8]]), at, axis=0)
+        if len(others) >= 16 and traits.order_pvalue(others) < ALARM:
             return GoldCheck(False, "the gold rows lie together in a file that is sorted or ordered")
-    answers_chance = traits.shift_chance(answers, at, draws)
+    answers_pvalue = traits.shift_pvalue(answers, at, draws)
     if sample.scale.classes:
-        answers_chance = min(answers_chance, 4 * traits.count_chance(teacher.answers[rows], at, draws))
+        answers_pvalue = min(answers_pvalue, 4 * traits.count_pvalue(teacher.answers[rows], at, draws))
         if weights is None and _forced_even(sample, teacher, draws):
             return GoldCheck(False, "the gold has equal counts per class, and the data does not")
-    if answers_chance < 3 * ALARM:
+    if answers_pvalue < 3 * ALARM:
         return GoldCheck(False, "the teacher's answers on the gold rows are unlike those on the other rows")
-    if traits.shift_chance(doubts, at, draws) < 3 * ALARM:
+    if traits.shift_pvalue(doubts, at, draws) < 3 * ALARM:
         return GoldCheck(False, "the gold rows seem picked by how sure the teacher was, or by disagreement with it")
-    corner = traits.shift_chance(traits.with_spread(places), at, draws), traits.direction_chance(places, at, draws)
+    corner = traits.shift_pvalue(traits.with_spread(modes), at, draws), traits.direction_pvalue(modes, at, draws)
     if min(corner) < 4 * ALARM:
         return GoldCheck(False, "the gold rows come from one part of the feature space")
     if weights is not None:
@@ -94,7 +94,7 @@ def _teacher_ranks(sample: Sample, teacher: Baseline, rows: np.ndarray) -> tuple
     return scale.answer_ranks(answers, weak), traits.ranks(np.column_stack(doubts))
 
 
-def _pool(sample: Sample, teacher: Baseline, *, stratified: bool) -> np.ndarray:
+def _comparison_rows(sample: Sample, teacher: Baseline, *, stratified: bool) -> np.ndarray:
     """The gold rows and a random sample of the rest, in order; if `stratified`, with the gold's mix of answers."""
     gold = sample.gold_rows
     others = np.random.default_rng(0).permutation(np.delete(np.arange(sample.rows), gold))
@@ -103,14 +103,14 @@ def _pool(sample: Sample, teacher: Baseline, *, stratified: bool) -> np.ndarray:
         return np.sort(np.concatenate([gold, others[:size]]))
     others = others[np.argsort(teacher.answers[others], kind="stable")]
     codes = teacher.answers[others]
-    have = np.bincount(teacher.answers[gold])
-    spare = np.bincount(codes, minlength=len(have))
-    times = min(size // len(gold), int(np.min(spare[have > 0] // have[have > 0])))
+    counts = np.bincount(teacher.answers[gold])
+    spare = np.bincount(codes, minlength=len(counts))
+    times = min(size // len(gold), int(np.min(spare[counts > 0] // counts[counts > 0])))
     place = np.arange(len(others)) - np.searchsorted(codes, codes)
-    return np.sort(np.concatenate([gold, others[place < times * have[codes]]]))
+    return np.sort(np.concatenate([gold, others[place < times * counts[codes]]]))
 
 
-def _few_groups_chance(sample: Sample, touched: int) -> float:
+def _few_groups_pvalue(sample: Sample, touched: int) -> float:
     """A bound on the chance that random rows fall in so few groups.
 
     Whether each group is hit is negatively associated, so Chernoff's bound for independent groups holds.
@@ -128,7 +128,7 @@ def _few_groups_chance(sample: Sample, touched: int) -> float:
     )
 
 
-def _bunched_chance(positions: np.ndarray, rows: int) -> float:
+def _bunched_pvalue(positions: np.ndarray, rows: int) -> float:
     """The chance that random positions are as uneven over the file, or as often next to each other."""
     positions, count = np.sort(positions), len(positions)
     gap = np.abs((np.arange(count) + 0.5) / count - (positions + 0.5) / rows).max()
@@ -137,7 +137,7 @@ def _bunched_chance(positions: np.ndarray, rows: int) -> float:
     return float(min(uneven, special.gammainc(adjacent, count * (count - 1) / rows) if adjacent else 1.0))
 
 
-def even_chance(codes: np.ndarray) -> float:
+def even_pvalue(codes: np.ndarray) -> float:
     """The chance that rows drawn from equally common classes give counts within 1 of each other; 1 if these do not."""
     counts = np.bincount(codes)
     counts = counts[counts > 0]
@@ -150,13 +150,13 @@ def even_chance(codes: np.ndarray) -> float:
 
 
 def _stratum_weights(sample: Sample, teacher: Baseline, draws: float) -> np.ndarray | None:
-    """Weights for gold drawn in equal counts for each answer of the teacher. These strata's sizes are known exactly."""
+    """Post-stratification weights (g,) for gold drawn in equal counts for each answer of the teacher."""
     said = teacher.answers[sample.gold_rows]
     sizes, counts = (np.bincount(codes, minlength=sample.scale.classes) for codes in (teacher.answers, said))
-    even = even_chance(said)
+    even = even_pvalue(said)
     if even == 1 or np.any((sizes > 0) & (counts == 0)):
         return None
-    if even * traits.count_chance(teacher.answers, sample.gold_rows, draws) >= ALARM:
+    if even * traits.count_pvalue(teacher.answers, sample.gold_rows, draws) >= ALARM:
         return None
     return (sizes / sample.rows)[said] / (counts / len(said))[said]
 
@@ -167,12 +167,12 @@ def _forced_even(sample: Sample, teacher: Baseline, draws: float) -> bool:
     No reweighting is sound then: the true shares are what is unknown. Where a class's share is z standard errors from
     even, equal counts are exp(-z^2 / 2) times as likely as with even shares. The teacher and the weak fit estimate z.
     """
-    chance, drawn = even_chance(sample.truth), np.unique(sample.truth)
+    pvalue, drawn = even_pvalue(sample.truth), np.unique(sample.truth)
     shares = np.bincount(teacher.answers, minlength=sample.scale.classes)[drawn] / sample.rows * len(drawn)
-    if chance == 1 or np.all((shares < EVEN_SHARES) & (shares > 1 / EVEN_SHARES)):
+    if pvalue == 1 or np.all((shares < EVEN_SHARES) & (shares > 1 / EVEN_SHARES)):
         return False
     z = 0.0
     for code in drawn[:_CLASSES_TRIED]:
         score = (teacher.answers == code) + (0.0 if sample.weak is None else sample.weak[:, code])
         z = max(z, float(divide(abs(score[sample.gold_rows].mean() - score.mean()), score.std() / np.sqrt(draws))))
-    return bool(chance * np.exp(-z * z / 2) < 5 * ALARM)
+    return bool(pvalue * np.exp(-z * z / 2) < 5 * ALARM)

@@ -15,14 +15,14 @@ class Sample:
     """n rows in the user's order, g of which have gold that was meant to be drawn at random.
 
     scale          the kind of label
-    teachers       one array each: codes (n,) with -1, probabilities (n, C) or numbers (n,) with NaN, where it abstained
+    teachers       each one's answers (n,) or probabilities (n, C), blank where it abstained
     names          the teachers' names
     gold_rows      positions (g,)
-    truth          codes or numbers (g,) at those positions
+    truth          answers (g,) at those positions
     groups         codes (n,); rows of one group are not independent
     coordinates    the leading modes (n, k)
     sample_weight  (n,); every figure is then a weighted mean
-    weak           the weak stage's prediction of each row without its own answer, (n, C) or (n,); it has seen no gold
+    weak           the weak stage's leave-one-out predictions, (n, C) or (n,); it has seen no gold
     """
 
     scale: Scale
@@ -41,7 +41,7 @@ class Sample:
 
     @cached_property
     def answers(self) -> tuple[np.ndarray, ...]:
-        """Each teacher's codes or numbers, with -1 or NaN where it abstained."""
+        """Each teacher's answers (n,), blank where it abstained."""
         return tuple(map(self.scale.decide, self.teachers))
 
     @cached_property
@@ -53,7 +53,7 @@ class Sample:
 
     @cached_property
     def units(self) -> np.ndarray:
-        """For each gold row, a code from 0 that it shares with the gold rows of its group."""
+        """Each gold row's sampling unit (g,), from 0: its group, or itself. Variances are cluster-robust over these."""
         if self.groups is None:
             return np.arange(len(self.gold_rows))
         return np.unique(self.groups[self.gold_rows], return_inverse=True)[1]
@@ -68,7 +68,7 @@ class Output:
     """A fitted model's predictions: numbers, class codes, or class probabilities along a last axis.
 
     everywhere  (n, ...) as a new row would get them
-    held_out    (repeats, g, ...) at the gold rows, each from the same recipe run without that row's fold
+    held_out    (repeats, g, ...) out-of-fold predictions at the gold rows
     """
 
     everywhere: np.ndarray

@@ -1,14 +1,19 @@
 """Where the teacher errs: its error in each cluster of rows and each value of a category, shrunk for multiplicity.
 
-The worst of many slices looks worse than it is. Each slice's true error is taken as drawn around the overall error with
-a spread that is itself uncertain, and what is shown is the posterior, averaged over that spread.
+The worst of many slices looks worse than it is. So their standardised errors get a hierarchical normal model,
+
+    observed ~ N(effect, 1 / effective sample size),    effect ~ N(0, tau^2),
+
+and what is shown is the posterior of each effect, with a flat prior on tau.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from outgrow.evidence.bounds import critical
 from outgrow.evidence.clusters import cluster
@@ -23,10 +28,10 @@ GOLD_PER_CLUSTER = 12
 MOST_CLUSTERS = 20
 MOST_VALUES = 30
 MOST_SLICES = 40
-FEWEST_GOLD = 3
+FEWEST_IN_SLICE = 3
 EXAMPLES = 3
-# The spreads between slices that are weighed, as parts of the spread between rows.
-_SPREADS = np.linspace(0.02, 0.8, 40)[:, None]
+# The grid of tau, in standard deviations of one row's loss.
+_TAUS = np.linspace(0.02, 0.8, 40)[:, None]
 
 
 @dataclass(frozen=True)
@@ -70,62 +75,57 @@ def slices(
     if np.ptp(losses[weights > 0]) == 0:
         return ()
     changes = sample.scale.distance(teacher.answers, labels) * sample.weights
-    partitions = _partitions(sample, categories)
+    partitions = list(_partitions(sample, categories))
     tried = sum(len(values) for _, values, _, _ in partitions)
     top, z = 1.0 if METRICS[metric].rate else np.inf, critical((1 - confidence) / 2)
-    scores, found = (losses - overall) / deviation, []
-    # Losses are skewed, so a slice's mean has a long upper tail: a Cornish-Fisher term raises the bar for it.
-    skew, bar = max(float(scores**3 @ weights / weights.sum()), 0), critical((1 - confidence) / max(tried, 2))
-    for column, values, codes, oddness in partitions:
-        size, at_gold = len(values) + 1, codes[sample.gold_rows]
-        totals, counts = np.bincount(at_gold, weights, size), np.bincount(at_gold[weights > 0], minlength=size)
-        # Gold rows of one group count as one.
+    scores, candidates = (losses - overall) / deviation, []
+    # Losses are skewed, so a Cornish-Fisher term raises the Bonferroni threshold for a slice's mean.
+    skew, threshold = max(float(scores**3 @ weights / weights.sum()), 0), critical((1 - confidence) / max(tried, 2))
+    for column, values, codes, distances in partitions:
+        count, at_gold = len(values) + 1, codes[sample.gold_rows]
+        totals, counts = np.bincount(at_gold, weights, count), np.bincount(at_gold[weights > 0], minlength=count)
+        # Effective sample sizes, in which the gold rows of one group count as one.
         cells, cell = np.unique(at_gold * len(at_gold) + sample.units, return_inverse=True)
-        rows = divide(totals**2, np.bincount(cells // len(at_gold), np.bincount(cell, weights) ** 2, size))
-        seen = divide(np.bincount(at_gold, weights * scores, size), totals)
-        mean, spread = _posterior(seen, rows)
-        mass, moved = np.bincount(codes, sample.weights, size), np.bincount(codes, changes, size)
-        for code in np.flatnonzero(counts[:-1] >= FEWEST_GOLD):
+        sizes = divide(totals**2, np.bincount(cells // len(at_gold), np.bincount(cell, weights) ** 2, count))
+        observed = divide(np.bincount(at_gold, weights * scores, count), totals)
+        mean, std = _posterior(observed, sizes)
+        errors = (overall + deviation * np.column_stack([observed, mean, mean - z * std, mean + z * std])).clip(0, top)
+        mass, moved = np.bincount(codes, sample.weights, count), np.bincount(codes, changes, count)
+        for code in np.flatnonzero(counts[:-1] >= FEWEST_IN_SLICE):
             members = np.flatnonzero(codes == code)
-            typical = members[:EXAMPLES] if oddness is None else members[np.argsort(oddness[members])[:EXAMPLES]]
-            figures = seen[code], mean[code], mean[code] - z * spread[code], mean[code] + z * spread[code]
-            raw, error, low, high = (float(np.clip(overall + deviation * each, 0, top)) for each in figures)
-            root = np.sqrt(rows[code])
-            out = bool(seen[code] * root > bar + skew * (bar**2 - 1) / (6 * root) and low > overall)
+            typical = members if distances is None else members[np.argsort(distances[members])]
+            (seen, error, low, high), root = errors[code].tolist(), np.sqrt(sizes[code])
+            out = bool(observed[code] * root > threshold + skew * (threshold**2 - 1) / (6 * root) and low > overall)
             share, changed = float(mass[code] / sample.rows), float(moved[code] / mass[code])
-            examples = tuple(typical.tolist())
-            found.append(
-                Slice(column, values[code], share, int(counts[code]), raw, error, low, high, changed, out, examples)
+            examples = tuple(typical[:EXAMPLES].tolist())
+            candidates.append(
+                Slice(column, values[code], share, int(counts[code]), seen, error, low, high, changed, out, examples)
             )
-    return tuple(sorted(found, key=lambda each: -each.error)[:MOST_SLICES])
+    return tuple(sorted(candidates, key=lambda candidate: -candidate.error)[:MOST_SLICES])
 
 
-def _posterior(seen: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Mean and deviation of each slice's effect, where seen ~ N(effect, 1 / rows) and effect ~ N(0, spread^2)."""
-    kept = rows * _SPREADS**2 / (1 + rows * _SPREADS**2)
-    evidence = np.sum(np.log1p(-kept) + kept * rows * seen**2, axis=1) / 2
-    belief = np.exp(evidence - evidence.max())
-    belief /= belief.sum()
-    mean = belief @ (kept * seen)
-    return mean, np.sqrt(belief @ ((1 - kept) * _SPREADS**2 + (kept * seen - mean) ** 2))
+def _posterior(observed: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The posterior mean and standard deviation of each slice's effect."""
+    shrinkage = sizes * _TAUS**2 / (1 + sizes * _TAUS**2)
+    belief = special.softmax(np.sum(np.log1p(-shrinkage) + shrinkage * sizes * observed**2, axis=1) / 2)
+    mean = belief @ (shrinkage * observed)
+    return mean, np.sqrt(belief @ ((1 - shrinkage) * _TAUS**2 + (shrinkage * observed - mean) ** 2))
 
 
 def _partitions(
     sample: Sample, categories: dict[str, np.ndarray]
-) -> list[tuple[str, list[str], np.ndarray, np.ndarray | None]]:
-    """Column name, values, each row's code (one past the last for a rare value), and how untypical each row is."""
-    found: list[tuple[str, list[str], np.ndarray, np.ndarray | None]] = []
+) -> Iterator[tuple[str, list[str], np.ndarray, np.ndarray | None]]:
+    """Column name, values, each row's code (one past the last for a rare value), and its distance from any centre."""
     count = min(MOST_CLUSTERS, len(sample.gold_rows) // GOLD_PER_CLUSTER)
     if sample.coordinates is not None and sample.coordinates.size and count >= 2:
         codes, distances = cluster(sample.coordinates, count, np.random.default_rng(0))
-        found.append((CLUSTER, [str(number + 1) for number in range(count)], codes, distances))
+        yield CLUSTER, [str(number + 1) for number in range(count)], codes, distances
     for column, cells in categories.items():
         known: dict[str, int] = {}
         codes = np.array([known.setdefault(str(cell), len(known)) for cell in np.asarray(cells).tolist()])
         counts = np.bincount(codes[sample.gold_rows], minlength=len(known))
-        common = np.argsort(-counts, kind="stable")[: min(MOST_VALUES, np.count_nonzero(counts >= FEWEST_GOLD))]
+        common = np.argsort(-counts, kind="stable")[: min(MOST_VALUES, np.count_nonzero(counts >= FEWEST_IN_SLICE))]
         if len(known) > 1 and len(common):
             names, recode = list(known), np.full(len(known), len(common))
             recode[common] = np.arange(len(common))
-            found.append((column, [names[code] for code in common], recode[codes], None))
-    return found
+            yield column, [names[code] for code in common], recode[codes], None

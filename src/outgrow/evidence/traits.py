@@ -1,6 +1,7 @@
-"""Things known about every row, on which a random sample must resemble the rest, and the tests that compare them.
+"""Tests of whether the gold rows resemble the rest on traits, which are columns known for every row.
 
-Each chance is a Chernoff bound. It holds at any sample size and with any ties, so a false alarm is rarer than stated.
+`ranked` is (rows, traits), `gold` holds positions in it, and `draws` is the gold's effective sample size. Most p-values
+are Chernoff bounds, which hold at any sample size and with any ties, so a false alarm is rarer than stated.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ _TILTS = np.geomspace(0.01, 300, 60)
 
 
 def ranks(values: np.ndarray) -> np.ndarray:
-    """Each column's mid-ranks, scaled into (-1/2, 1/2)."""
+    """Each column's mid-ranks, scaled into (-1/2, 1/2). Importing `scipy.stats.rankdata` would slow every command."""
     ranked = np.empty(values.shape)
     for index, column in enumerate(values.T):
         _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
@@ -24,11 +25,11 @@ def ranks(values: np.ndarray) -> np.ndarray:
 
 
 def with_spread(ranked: np.ndarray) -> np.ndarray:
-    """The ranks, and beside them how extreme each is: a sample from both ends, or the middle, has a usual mean."""
+    """The ranks and their distances from the median, which show a pick from both tails or from the middle."""
     return np.hstack([ranked, 2 * np.abs(ranked) - 0.5])
 
 
-def shift_chance(ranked: np.ndarray, gold: np.ndarray, draws: float) -> float:
+def shift_pvalue(ranked: np.ndarray, gold: np.ndarray, draws: float) -> float:
     """A bound on the chance that `draws` random rows stray as far in some column's mean as the `gold` rows do.
 
     P(mean >= m) <= min_t exp(-draws (t m - log E exp(t x))), with or without replacement (Hoeffding, 1963).
@@ -44,7 +45,7 @@ def shift_chance(ranked: np.ndarray, gold: np.ndarray, draws: float) -> float:
     return min(1.0, 2 * varied * float(np.exp(-draws * max(rates.max(), 0))))
 
 
-def count_chance(codes: np.ndarray, gold: np.ndarray, draws: float) -> float:
+def count_pvalue(codes: np.ndarray, gold: np.ndarray, draws: float) -> float:
     """The chance that `draws` random rows hold as many or as few of some class as the `gold` rows do."""
     shares = np.bincount(codes) / len(codes)
     counts = np.bincount(codes[gold], minlength=len(shares)) * draws / len(gold)
@@ -57,7 +58,7 @@ def count_chance(codes: np.ndarray, gold: np.ndarray, draws: float) -> float:
     return min(1.0, tests * float(np.nan_to_num(tails, nan=1.0).min()))
 
 
-def direction_chance(ranked: np.ndarray, gold: np.ndarray, draws: float) -> float:
+def direction_pvalue(ranked: np.ndarray, gold: np.ndarray, draws: float) -> float:
     """The chance that the `gold` rows lean as far in any one direction, which need not be that of a column.
 
     Rows are whitened and scaled to length 1, so that none has much leverage. The squared length of their sum is then
@@ -76,7 +77,7 @@ def direction_chance(ranked: np.ndarray, gold: np.ndarray, draws: float) -> floa
     return float(np.exp(np.min(-tilts * length - np.log1p(-2 * np.outer(tilts, spectrum)).sum(1) / 2)))
 
 
-def order_chance(ranked: np.ndarray) -> float:
+def order_pvalue(ranked: np.ndarray) -> float:
     """The chance that shuffled rows show as strong a trend, or as much likeness between neighbours, in some column."""
     rows, columns = ranked.shape
     blocks = [2, 8, max(2, rows // 8)]
@@ -84,12 +85,12 @@ def order_chance(ranked: np.ndarray) -> float:
     variance = centred.var(0)
     position = (np.arange(rows) - (rows - 1) / 2) / rows * np.sqrt(12)
     trend = divide(position @ centred, np.sqrt(rows * variance))
-    chances = [2 * special.ndtr(-np.abs(trend))]
+    pvalues = [2 * special.ndtr(-np.abs(trend))]
     # A trait held by a few rows has too heavy a tail for the chi-square.
     common = np.mean(centred**4, axis=0) < 20 * variance**2
     for count in blocks:
         starts = np.arange(count) * rows // count
         sizes = np.maximum(np.diff(starts, append=rows), 1)[:, None]
         between = divide((np.add.reduceat(centred, starts) ** 2 / sizes).sum(0), variance)
-        chances.append(np.where(common, special.chdtrc(count - 1, between), 1.0))
-    return min(1.0, len(chances) * columns * float(np.min(chances)))
+        pvalues.append(np.where(common, special.chdtrc(count - 1, between), 1.0))
+    return min(1.0, len(pvalues) * columns * float(np.min(pvalues)))

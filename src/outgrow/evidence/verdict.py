@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 
-from outgrow.evidence.bounds import critical, tail
+from outgrow.evidence.bounds import critical, spent_alpha
 from outgrow.evidence.gain import Contest, gain_interval
 from outgrow.evidence.metrics import METRICS
 from outgrow.evidence.record import Record
@@ -59,6 +59,11 @@ class Verdict(Record):
     more_labels: int | None = None
     reason: str | None = None
     unchanged: bool = False
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> Verdict:
+        """The inverse of `to_dict`."""
+        return replace(cls(**values), alternatives={**values.get("alternatives", {})})
 
     @property
     def within(self) -> float | None:
@@ -162,18 +167,20 @@ def judge(contest: Contest, others: list[Contest], *, choices: int, confidence: 
     """The verdict on a contest whose teacher was chosen by gold among `choices`, with the close `others`.
 
     To be better is to beat each of the others too. The chosen teacher's error on the gold flatters it, so the upper
-    bound shares its chance of a miss among all the choices.
+    bound has a Bonferroni correction for the choices.
     """
-    chance, rows = tail(confidence, look), int(np.count_nonzero(contest.weights))
-    gain, low, high = gain_interval(contest, chance, chance / choices)
-    low = min([low, *(gain_interval(other, chance, chance)[1] for other in others)])
+    alpha, rows = spent_alpha(confidence, look), int(np.count_nonzero(contest.weights))
+    gain, low, high = gain_interval(contest, alpha, alpha / choices)
+    low = min([low, *(gain_interval(other, alpha, alpha)[1] for other in others)])
     if rows < FEWEST_GOLD:
         low, high = min(low, 0.0), max(high, 0.0)
     outcome: Outcome = "better" if low > 0 else "worse" if high < 0 else "inconclusive"
     more, groups = None, _exhausted_groups(contest.sample)
     if outcome == "inconclusive" and (groups is None or rows < FEWEST_GOLD):
-        reach = (gain - low if gain >= 0 else high - gain) * critical(tail(confidence, look + 1)) / critical(chance)
-        more = _more_labels(rows, reach, max(abs(gain), SMALLEST_GAIN * contest.teacher_error), contest.unchanged)
+        margin = (
+            (gain - low if gain >= 0 else high - gain) * critical(spent_alpha(confidence, look + 1)) / critical(alpha)
+        )
+        more = _more_labels(rows, margin, max(abs(gain), SMALLEST_GAIN * contest.teacher_error), contest.unchanged)
     return Verdict(
         outcome,
         gain,
@@ -198,11 +205,11 @@ def _exhausted_groups(sample: Sample) -> int | None:
     return groups if touched >= 0.9 * groups and len(sample.units) >= 3 * touched else None
 
 
-def _more_labels(rows: int, reach: float, gain: float, unchanged: bool) -> int:
-    """Labels to add until an interval's `reach`, which shrinks as the root of their number, is under the `gain`."""
+def _more_labels(rows: int, margin: float, gain: float, unchanged: bool) -> int:
+    """Labels to add until an interval's `margin`, which shrinks as the root of their number, is under the `gain`."""
     if rows < FEWEST_GOLD or unchanged or gain == 0:
         needed = float(max(USUAL_GOLD, 2 * rows))
     else:
-        needed = rows * max((reach / gain) ** 2, 1.25)
+        needed = rows * max((margin / gain) ** 2, 1.25)
     step = 10 ** max(1, int(math.log10(needed - rows)) - 1)
     return step * math.ceil((needed - rows) / step)
