@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from PIL import Image
 
-from outgrow.report.content import Cell, read_content
+from outgrow.report.content import Snippet, read_content
 
 
 @pytest.mark.parametrize("table", [dict, pa.table, pl.DataFrame, lambda data: pd.DataFrame(data, index=[9, 2, 2])])
@@ -22,8 +22,8 @@ def test_rows_go_by_position_with_texts_first(table):
         "review": ["a\nb", "c", None],
     }
     assert read_content(table(data), 3, [2, 0], {"review": "text", "size": "number"}) == {
-        0: [Cell("review", "a b"), Cell("size", "0.1"), Cell("day", "2020-01-01")],
-        2: [Cell("size", "3"), Cell("day", "2020-01-03 04:05:00")],
+        0: [Snippet("review", "a b"), Snippet("size", "0.1"), Snippet("day", "2020-01-01")],
+        2: [Snippet("size", "3"), Snippet("day", "2020-01-03 04:05:00")],
     }
 
 

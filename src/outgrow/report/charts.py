@@ -1,4 +1,4 @@
-"""Two kinds of chart, which know nothing of models: labelled rows on one scale, and series over a row of bins."""
+"""Two kinds of chart, which know nothing of models: labelled rows on one axis, and series over a row of bins."""
 
 from __future__ import annotations
 
@@ -28,8 +28,8 @@ class Key:
 
 
 @dataclass(frozen=True)
-class Row:
-    """`marks` on a track, over a `span` in the first one's colour. `value` is written at the end of the `label`."""
+class Track:
+    """One row of a chart: `marks` over a `span` in the first one's colour. `value` is written after the `label`."""
 
     label: str
     value: str
@@ -39,23 +39,23 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Scale:
+class Axis:
     """An axis from its first tick to its last, whose ticks are round numbers."""
 
     ticks: tuple[float, ...]
     unit: str
 
     @classmethod
-    def over(cls, values: Sequence[float], unit: str = "") -> Scale:
-        """The scale that holds all the values. With a `unit` of "%" or " pts" they are shares."""
+    def over(cls, values: Sequence[float], unit: str = "") -> Axis:
+        """The axis that holds all the values. With a `unit` of "%" or " pts" they are shares."""
         values = [value for value in values if math.isfinite(value)] or [0]
         low, high = min(values), max(values)
         if high - low <= 1e-12 * abs(high):
             low, high = low - abs(low) / 10, high + (abs(high) / 10 or 1)
         power = 10.0 ** math.floor(math.log10((high - low) / 4))
-        step = next(power * each for each in (1, 2, 2.5, 5, 10) if power * each >= (high - low) / 4.001)
+        step = next(power * factor for factor in (1, 2, 2.5, 5, 10) if power * factor >= (high - low) / 4.001)
         first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-        return cls(tuple(step * each for each in range(first, last + 1)), unit)
+        return cls(tuple(step * index for index in range(first, last + 1)), unit)
 
     def share(self, value: float) -> float:
         """How far along the axis a value lies, from 0 to 1."""
@@ -65,7 +65,7 @@ class Scale:
         return f"{100 * self.share(value):.2f}%"
 
     def mark(self, key: Key, value: float, x: str, y: float, arrows: tuple[str, str]) -> Markup:
-        """The key's marker or, for a value that is off the scale, one of two arrows."""
+        """The key's marker or, for a value that is off the axis, one of two arrows."""
         slack = 1e-6 * (self.ticks[1] - self.ticks[0])
         shape = (
             arrows[0] if value < self.ticks[0] - slack else arrows[1] if value > self.ticks[-1] + slack else key.shape
@@ -78,14 +78,14 @@ class Scale:
 
 
 def row_chart(
-    rows: Sequence[Row],
-    scale: Scale,
+    rows: Sequence[Track],
+    axis: Axis,
     *,
     keys: Sequence[Key] = (),
     reference: float | None = None,
     sides: tuple[str, str] | None = None,
 ) -> tuple[int, Markup]:
-    """The height and the marks of rows that share a scale, each crossed by a `reference` with its two `sides` named."""
+    """The height and the marks of rows that share an axis, each crossed by a `reference` with its two `sides` named."""
     y, parts = _legend(keys)
     for row in rows:
         weight = 600 if row.strong else 400
@@ -94,15 +94,15 @@ def row_chart(
             y += 16
         parts.append(text(row.value, "100%", y - 3, anchor="end", fill="ink" if row.strong else "muted"))
         y += 3 * (len(row.marks) == 3)
-        parts.append(_track(row, scale, y + 11, reference))
+        parts.append(_track(row, axis, y + 11, reference))
         y += 30
-    labels = [scale.label(tick) for tick in scale.ticks]
+    labels = [axis.label(tick) for tick in axis.ticks]
     crowded = max(map(len, labels)) * len(labels) > _LINE - 8
-    for index, (tick, words) in enumerate(zip(scale.ticks, labels, strict=True)):
+    for index, (tick, words) in enumerate(zip(axis.ticks, labels, strict=True)):
         anchor = "start" if index == 0 else "end" if index == len(labels) - 1 else "middle"
-        parts.append(line(scale.across(tick), y - 5, scale.across(tick), y, "muted"))
+        parts.append(line(axis.across(tick), y - 5, axis.across(tick), y, "muted"))
         if anchor != "middle" or not crowded or tick == 0:
-            parts.append(text(words, scale.across(tick), y + 13, anchor=anchor, font_size=11))
+            parts.append(text(words, axis.across(tick), y + 13, anchor=anchor, font_size=11))
     if sides:
         y += 18
         parts += [text(f"← {sides[0]}", 0, y + 13), text(f"{sides[1]} →", "100%", y + 13, anchor="end")]
@@ -111,8 +111,8 @@ def row_chart(
 
 def bin_chart(
     names: Sequence[str],
-    axis: str,
-    scale: Scale,
+    bin_title: str,
+    axis: Axis,
     *,
     bars: Sequence[tuple[Key, Sequence[float]]] = (),
     curves: Sequence[tuple[Key, Sequence[float]]] = (),
@@ -123,11 +123,11 @@ def bin_chart(
     centres = [f"{_GUTTER + (index + 0.5) * width:.2f}%" for index in range(len(names))]
 
     def down(value: float) -> float:
-        return bottom - _PLOT_HEIGHT * scale.share(value)
+        return bottom - _PLOT_HEIGHT * axis.share(value)
 
-    for tick in scale.ticks:
+    for tick in axis.ticks:
         parts.append(line(0, down(tick), "100%", down(tick), "rule"))
-        parts.append(text(scale.label(tick), 0, down(tick) - 4, font_size=11))
+        parts.append(text(axis.label(tick), 0, down(tick) - 4, font_size=11))
     for key, values in bars:
         for index, value in enumerate(values):
             place = {"x": f"{_GUTTER + (index + 0.12) * width:.2f}%", "width": f"{0.76 * width:.2f}%"}
@@ -140,25 +140,25 @@ def bin_chart(
         known = [(x, value) for x, value in zip(centres, values, strict=True) if not math.isnan(value)]
         places = [(x, down(value)) for x, value in known]
         parts += [line(*start, *stop, key.colour, stroke_width=1.75) for start, stop in pairwise(places)]
-        parts += [scale.mark(key, value, x, down(value), ("down", "up")) for x, value in known]
+        parts += [axis.mark(key, value, x, down(value), ("down", "up")) for x, value in known]
     every = -(-len(names) // 7)
     for index in range(len(names) - 1, -1, -every):
         parts.append(text(names[index], centres[index], bottom + 16, anchor="middle", font_size=11))
-    parts.append(text(axis, f"{50 + _GUTTER / 2}%", bottom + 34, anchor="middle"))
+    parts.append(text(bin_title, f"{50 + _GUTTER / 2}%", bottom + 34, anchor="middle"))
     return bottom + 40, join(parts)
 
 
-def _track(row: Row, scale: Scale, y: float, reference: float | None) -> Markup:
+def _track(row: Track, axis: Axis, y: float, reference: float | None) -> Markup:
     parts = [line(0, y, "100%", y, "rule", stroke_width=2, stroke_linecap="round")]
     if row.span:
-        low, high = map(scale.across, row.span)
+        low, high = map(axis.across, row.span)
         style = {"stroke_width": 12 if row.strong else 8, "stroke_opacity": 0.4}
         parts.append(line(low, y, high, y, row.marks[0][0].colour, **style))
     if reference is not None:
-        parts.append(line(scale.across(reference), y - 8, scale.across(reference), y + 8, "ink", stroke_width=1.5))
+        parts.append(line(axis.across(reference), y - 8, axis.across(reference), y + 8, "ink", stroke_width=1.5))
     for place, (key, value) in reversed(list(enumerate(row.marks))):
         shift = 6 * (place - 1) * (len(row.marks) == 3)  # or equal values would hide one another
-        parts.append(scale.mark(key, value, scale.across(value), y + shift, ("left", "right")))
+        parts.append(axis.mark(key, value, axis.across(value), y + shift, ("left", "right")))
     return join(parts)
 
 
@@ -177,5 +177,5 @@ def _wrapped(label: str, room: int) -> list[str]:
     """Lines, of which the last leaves `room` for the value. If one is too few, they break first at newlines."""
     if len(label) + room <= _LINE:
         return [label.replace("\n", " ")]
-    lines = [each for part in label.split("\n") for each in textwrap.wrap(part, _LINE - 4)] or [""]
+    lines = [words for part in label.split("\n") for words in textwrap.wrap(part, _LINE - 4)] or [""]
     return lines + [""] * (len(lines[-1]) + room > _LINE)

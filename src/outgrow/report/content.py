@@ -1,4 +1,4 @@
-"""A glimpse of each row that the page shows: a few cells, cut short, and a thumbnail of any image."""
+"""The content of each row that the page shows: a few cells, cut short, and a thumbnail of any image."""
 
 from __future__ import annotations
 
@@ -18,26 +18,28 @@ from outgrow.report.text import clip
 
 # These bound the page's size and time, whatever the data's.
 _MOST_COLUMNS, _MOST_TRIED, _LONGEST_FIRST, _LONGEST, _THUMBNAIL = 6, 40, 320, 80, 96
-_RANKS = {"text": 0, "image": 1, "category": 2, "date": 3, "number": 3}
+_KIND_ORDER = {"text": 0, "image": 1, "category": 2, "date": 3, "number": 3}
 
 
 @dataclass(frozen=True)
-class Cell:
-    """`column` is blank when there is only one. `picture` is a data address."""
+class Snippet:
+    """`column` is blank when there is only one. `picture` is a data URI."""
 
     column: str
     text: str
     picture: str = ""
 
 
-def read_content(data: Any, total: int, rows: Iterable[int], kinds: Mapping[str, str]) -> dict[int, list[Cell]]:
+def read_content(data: Any, total: int, rows: Iterable[int], kinds: Mapping[str, str]) -> dict[int, list[Snippet]]:
     """The cells to show of each row: texts first, then the other features, and no column that is the same on all."""
     frame, wanted = read_frame(data), sorted(set(rows))
     if frame.rows != total:
         raise OutgrowError(
             f"data has {frame.rows:,} rows and the model was fitted on {total:,}. Pass the same rows, in their order."
         )
-    order = sorted(range(len(frame.names)), key=lambda at: _RANKS.get(kinds.get(frame.names[at], ""), len(_RANKS)))
+    order = sorted(
+        range(len(frame.names)), key=lambda at: _KIND_ORDER.get(kinds.get(frame.names[at], ""), len(_KIND_ORDER))
+    )
     columns: dict[str, list[Any]] = {}
     for position in order[: _MOST_TRIED if wanted else 0]:
         name, column = frame.names[position], frame.column(position)
@@ -48,7 +50,7 @@ def read_content(data: Any, total: int, rows: Iterable[int], kinds: Mapping[str,
             columns[name] = values
         if len(columns) == _MOST_COLUMNS:
             break
-    content: dict[int, list[Cell]] = {row: [] for row in wanted}
+    content: dict[int, list[Snippet]] = {row: [] for row in wanted}
     for place, (name, values) in enumerate(columns.items()):
         heading = clip(name, 40) * (len(columns) > 1)
         for row, value in zip(wanted, values, strict=True):
@@ -56,8 +58,8 @@ def read_content(data: Any, total: int, rows: Iterable[int], kinds: Mapping[str,
                 picture = _thumbnail(value) if kinds.get(name) == "image" else ""
                 if kinds.get(name) == "image" and isinstance(value, str):
                     value = PureWindowsPath(value).name  # its folders may name a person; this takes either slash
-                words = clip(_spelled(value), _LONGEST if place else _LONGEST_FIRST)
-                content[row].append(Cell(heading, words, picture))
+                words = clip(_formatted(value), _LONGEST if place else _LONGEST_FIRST)
+                content[row].append(Snippet(heading, words, picture))
     return content
 
 
@@ -69,14 +71,14 @@ def _plain(column: pa.Array) -> list[Any]:
     return column.to_pylist()
 
 
-def _spelled(value: object) -> object:
+def _formatted(value: object) -> object:
     if isinstance(value, float):
         return f"{value:.6g}" if abs(value) < 1e4 else f"{value:.15g}"
     return "" if isinstance(value, bytes) else value
 
 
 def _thumbnail(source: str | bytes) -> str:
-    """Blank for an image that has gone since the fit, and for a deep scan, which would come out white."""
+    """Blank for an image that has gone since the fit, and for a 16-bit or float one, which comes out white."""
     from PIL import Image, ImageOps
 
     small = io.BytesIO()

@@ -1,4 +1,4 @@
-"""What the report reads from a fitted model, each thing once."""
+"""What the report reads from a fitted model."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import numpy as np
 
 from outgrow.errors import OutgrowError
 from outgrow.evidence import Assessment, Verdict
-from outgrow.evidence.diagnosis import Confusion
 from outgrow.evidence.metrics import METRICS
 from outgrow.evidence.slices import CLUSTER, Slice
 from outgrow.evidence.teachers import VOTE
@@ -37,7 +36,7 @@ class Excerpt:
 class Facts:
     """`classes` are their names, or None for numbers. `columns` are the features' kinds, by name.
 
-    `gold` marks the rows with any gold, and `offered` counts those whose gold was given as random, as it may not be.
+    `gold` marks the rows with any gold, and `offered` counts those given as random, even if they failed the check.
     `slices` are the few with the largest error. Unless the report is `quoting` the data, none is a category's value.
     """
 
@@ -74,7 +73,7 @@ class Facts:
         """All the data's rows, of which the model may hold only some."""
         return self.excerpt.total if self.excerpt else self.rows
 
-    def number(self, row: int) -> int:
+    def row_number(self, row: int) -> int:
         """The number that one of the model's rows has in the data."""
         return int(self.excerpt.rows[row]) if self.excerpt else row
 
@@ -88,18 +87,18 @@ class Facts:
         return self.verdict.outcome != "unverified"
 
     @property
-    def ample(self) -> bool:
-        """Whether there is enough random gold for a picture with no interval to be more than noise."""
+    def enough_gold(self) -> bool:
+        """Whether there is enough random gold to show figures that have no interval."""
         return self.verdict.gold_rows >= FEWEST_GOLD
 
     @property
-    def several(self) -> bool:
+    def several_teachers(self) -> bool:
         return len(self.assessment.teachers) > 1
 
     @property
     def teacher(self) -> str:
         """What the outputs are compared with."""
-        if not self.several:
+        if not self.several_teachers:
             return "the teacher"
         name = self.verdict.baseline
         return "the teachers' vote" if name in (None, VOTE) else f"the best teacher ({clip(name)})"
@@ -123,17 +122,17 @@ class Facts:
 
     @property
     def unchecked(self) -> list[str]:
-        return [self.name(code) for code in self.assessment.unchecked]
+        return [self.class_name(code) for code in self.assessment.unchecked]
 
     @property
     def distrusted(self) -> list[BandFinding]:
         """The bands that gold turned down by enough to matter, most first."""
-        if not self.ample:
+        if not self.enough_gold:
             return []
         faint = _FAINT_CLASSES if self.rates else _FAINT_NUMBERS * (self.spectrum.teacher_error or 0) ** 0.5
         return [band for band in self.spectrum.bands if band.weight < 0 and band.effect >= faint]
 
-    def name(self, code: int) -> str:
+    def class_name(self, code: int) -> str:
         assert self.classes is not None
         return self.classes[code]
 
@@ -144,11 +143,8 @@ class Facts:
         """A difference between two errors, without its unit."""
         return points(gain) if self.rates else number(gain)
 
-    def mistake(self, confusion: Confusion) -> tuple[str, str]:
-        return self.name(confusion.teacher), self.name(confusion.truth)
 
-
-def slice_name(found: Slice) -> str:
-    if found.column == CLUSTER and found.value.isdigit():
-        return f"Cluster {found.value}"
-    return f"{clip(found.column)} = {clip(found.value) or '(blank)'}"
+def slice_name(part: Slice) -> str:
+    if part.column == CLUSTER and part.value.isdigit():
+        return f"Cluster {part.value}"
+    return f"{clip(part.column)} = {clip(part.value) or '(blank)'}"

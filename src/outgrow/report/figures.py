@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from outgrow.evidence.verdict import FEWEST_GOLD
-from outgrow.report.charts import Key, Row, Scale, bin_chart, row_chart
+from outgrow.report.charts import Axis, Key, Track, bin_chart, row_chart
 from outgrow.report.facts import Facts, slice_name
 from outgrow.report.svg import Figure
 from outgrow.report.text import clip, count, number, percent, points
@@ -16,7 +16,7 @@ from outgrow.student.model import Model
 
 # Rows to a figure: more would not be read. The model's `assessment_` has them all.
 _MOST_ROWS, _MOST_TEACHERS, _MOST_CONFUSIONS = 10, 16, 6
-# What a bin must hold of the largest one's signal for the share that was kept of it to be more than noise.
+# In a bin with less than this part of the largest one's signal, the share kept is noise.
 _FAINT = 0.01
 _TEACHER = Key("teacher", "teacher", "diamond")
 _PLAIN_NAMES = {"recalibrated teacher": "Teacher, recalibrated", "gold alone": "Gold alone"}
@@ -32,7 +32,7 @@ def figures_of(facts: Facts) -> dict[str, Figure]:
 
 
 def _verdicts(facts: Facts) -> Figure | None:
-    rows, reach = [], [0.0]
+    rows, extent = [], [0.0]
 
     def signed(gain: float) -> str:
         return "+" * (gain > 0) + facts.amount(gain)
@@ -41,75 +41,62 @@ def _verdicts(facts: Facts) -> Figure | None:
         if verdict.gain is None or verdict.low is None or verdict.high is None:
             return None
         key = Key(subject, verdict.outcome if verdict.outcome in ("better", "worse") else "muted")
-        value, span = (
-            f"{signed(verdict.gain)}  ({signed(verdict.low)} to {signed(verdict.high)})",
-            (verdict.low, verdict.high),
-        )
+        span = verdict.low, verdict.high
+        value = f"{signed(verdict.gain)}  ({signed(verdict.low)} to {signed(verdict.high)})"
         if verdict.unchanged and subject == "labels":
             value = "same as the teacher"
-        rows.append(Row(subject.capitalize(), value, [(key, verdict.gain)], span, strong=True))
-        reach += span
-    width = max(reach) - min(reach) or facts.verdict.teacher_error or 1.0
-    reach += [-width / 8, width / 8]
-    for name, gain in facts.verdict.alternatives.items() if facts.ample else ():
-        rows.append(Row(_PLAIN_NAMES.get(name, name), signed(gain), [(Key(name, "muted", "ring"), gain)]))
-        if min(reach) - width / 2 <= gain <= max(reach) + width / 2:  # one far off would squeeze the intervals
-            reach.append(gain)
+        rows.append(Track(subject.capitalize(), value, [(key, verdict.gain)], span, strong=True))
+        extent += span
+    width = max(extent) - min(extent) or facts.verdict.teacher_error or 1.0
+    extent += [-width / 8, width / 8]
+    for name, gain in facts.verdict.alternatives.items() if facts.enough_gold else ():
+        rows.append(Track(_PLAIN_NAMES.get(name, name), signed(gain), [(Key(name, "muted", "ring"), gain)]))
+        if min(extent) - width / 2 <= gain <= max(extent) + width / 2:  # one far off would squeeze the intervals
+            extent.append(gain)
     caption = f"Each bar is a {facts.confidence} interval. Only one that is clear of the upright line decides anything."
     if len(rows) > 2:
         caption += (
             " The rings are two plainer methods on the same gold, with no interval: correcting the teacher's answers "
             "without looking at the rows, and learning from the gold with no teacher."
         )
-    chart = row_chart(rows, Scale.over(reach, " pts" * facts.rates), reference=0, sides=("worse", "better"))
+    chart = row_chart(rows, Axis.over(extent, " pts" * facts.rates), reference=0, sides=("worse", "better"))
     return Figure(f"Gain in {facts.metric} over {facts.teacher}", caption, *chart)
 
 
 def _corpus(facts: Facts) -> Figure:
-    estimates, rows, reach = facts.assessment.corpus, [], [0.0] * facts.rates
-    if not facts.ample:
-        estimates = tuple(replace(each, value=None, low=None, high=None) for each in estimates)
+    estimates, rows, extent = facts.assessment.corpus, [], [0.0] * facts.rates
+    if not facts.enough_gold:
+        estimates = tuple(replace(estimate, value=None, low=None, high=None) for estimate in estimates)
     keys = [Key("estimate", "labels"), Key("counted from the teacher", "teacher", "diamond")]
     # Of many classes, those with the largest estimates would be the ones that chance flattered most.
-    sure = [max(each.counted, each.low or 0.0) for each in estimates]
-    largest = np.argsort(np.negative(sure), kind="stable")[:_MOST_ROWS].tolist()
-    for code in sorted(largest, key=lambda code: -(estimates[code].value or estimates[code].counted)):
-        each, name = estimates[code], "Mean" if facts.classes is None else facts.name(code)
-        reach.append(each.counted)
-        if each.value is None or each.low is None or each.high is None:
-            rows.append(
-                Row(
-                    name,
-                    percent(each.counted) if facts.rates else number(each.counted, each.counted / 1000),
-                    [(keys[1], each.counted)],
-                )
-            )
+    floors = [max(estimate.counted, estimate.low or 0.0) for estimate in estimates]
+    largest = np.argsort(np.negative(floors), kind="stable")[:_MOST_ROWS].tolist()
+    shown = sorted(largest, key=lambda code: -(estimates[code].value or estimates[code].counted))
+    for code in shown:
+        estimate, name = estimates[code], "Mean" if facts.classes is None else facts.class_name(code)
+        extent.append(estimate.counted)
+        if estimate.value is None or estimate.low is None or estimate.high is None:
+            value = percent(estimate.counted) if facts.rates else number(estimate.counted, estimate.counted / 1000)
+            rows.append(Track(name, value, [(keys[1], estimate.counted)]))
             continue
-        value = f"{percent(each.value)}  ({points(each.low)} to {points(each.high)})"
-        if facts.classes is None:
-            value = "{}  ({} to {})".format(
-                *(number(x, each.high - each.low) for x in (each.value, each.low, each.high))
-            )
-        rows.append(Row(name, value, [(keys[0], each.value), (keys[1], each.counted)], (each.low, each.high)))
-        reach += [each.low, each.high]
+        centre, low, high = estimate.value, estimate.low, estimate.high
+        value = f"{percent(centre)}  ({points(low)} to {points(high)})"
+        if not facts.rates:
+            value = f"{number(centre, high - low)}  ({number(low, high - low)} to {number(high, high - low)})"
+        rows.append(Track(name, value, [(keys[0], centre), (keys[1], estimate.counted)], (low, high)))
+        extent += [low, high]
     caption = (
         f"The random gold corrects the count over all rows. Each bar is a {facts.confidence} interval. Quote these "
         "figures, since a count of any model's labels repeats its bias."
-        if facts.ample
+        if facts.enough_gold
         else "This is only what the teacher's answers add up to, with whatever bias they have. "
         f"Correcting it takes at least {FEWEST_GOLD} random gold rows."
     )
-    first = estimates[0]
-    if (
-        len(estimates) <= 2
-        and first.low is not None
-        and first.high is not None
-        and not first.low <= first.counted <= first.high
-    ):
+    if len(rows) <= 2 and (span := rows[shown.index(0)].span) and not span[0] <= estimates[0].counted <= span[1]:
         caption += " The teacher's own figure lies outside the interval."
     title = "The mean of all rows" if facts.classes is None else "Each class's share of all rows"
-    chart = row_chart(rows, Scale.over(reach, "%" * facts.rates), keys=keys[not facts.ample :])
-    return Figure(title, caption + _shown(rows, len(estimates), "commonest", "classes"), *chart)
+    chart = row_chart(rows, Axis.over(extent, "%" * facts.rates), keys=keys[not facts.enough_gold :])
+    return Figure(title, caption + _truncation_note(rows, len(estimates), "commonest", "classes"), *chart)
 
 
 def _signal(facts: Facts) -> Figure | None:
@@ -121,7 +108,7 @@ def _signal(facts: Facts) -> Figure | None:
         f"These modes hold {min(signal.sum(), 1):.0%} of the variation in the teacher's answers. "
         "Fine modes hold some even when the answers are noise."
     )
-    chart = bin_chart(_modes(facts), "modes, broad to fine", Scale.over([0, signal.max()], "%"), bars=bars)
+    chart = bin_chart(_modes(facts), "modes, broad to fine", Axis.over([0, signal.max()], "%"), bars=bars)
     return Figure("The teacher's signal by mode", caption, *chart)
 
 
@@ -132,14 +119,14 @@ def _kept(facts: Facts) -> Figure | None:
     solid = spectrum.signal >= _FAINT * spectrum.signal.max()
     curves = [(Key("before gold", "muted", "ring"), np.where(solid, spectrum.weak_kept, np.nan).tolist())]
     caption = "How much of that signal the fit keeps. Without gold, only the teacher's own consistency decides."
-    if facts.ample:
+    if facts.enough_gold:
         curves.append((Key("after gold", "labels"), np.where(solid, spectrum.kept, np.nan).tolist()))
         caption = (
             "How much of that signal the fit keeps. Where the dots fall below the rings it was turned down; "
             "above them, it was strengthened."
         )
     top = min(max(1.0, np.nanmax([values for _, values in curves])), 3.0)
-    chart = bin_chart(_modes(facts), "modes, broad to fine", Scale.over([0, top], "%"), curves=curves)
+    chart = bin_chart(_modes(facts), "modes, broad to fine", Axis.over([0, top], "%"), curves=curves)
     return Figure("What was kept and dropped", caption, *chart)
 
 
@@ -150,122 +137,123 @@ def _curve(facts: Facts) -> Figure | None:
     curves = [(Key("against the teacher", "muted", "ring"), spectrum.teacher_curve.tolist())]
     metric = "error rate" if facts.rates else "mean squared error"
     caption = f"The {metric} of a plain student that copies the teacher with its first modes only, on rows held out."
-    if facts.ample and spectrum.gold_curve is not None and spectrum.teacher_error is not None:
+    if facts.enough_gold and spectrum.gold_curve is not None and spectrum.teacher_error is not None:
         curves.append((Key("against gold", "labels"), spectrum.gold_curve.tolist()))
-        curves.append(
-            (
-                Key("consensus on gold" if facts.several else "teacher on gold", "teacher", "dash"),
-                [spectrum.teacher_error],
-            )
-        )
+        level = Key("consensus on gold" if facts.several_teachers else "teacher on gold", "teacher", "dash")
+        curves.append((level, [spectrum.teacher_error]))
         caption += " Chance flatters the lowest dot: it is no verdict."
     # With nearly as many modes as rows the error can explode, which would flatten all the rest.
     top = min(max(max(values) for _, values in curves), 2 * max(values[0] for _, values in curves))
-    scale = Scale.over([0, top], "%" * facts.rates)
-    return Figure("Error by number of modes", caption, *bin_chart(_modes(facts), "modes used", scale, curves=curves))
+    axis = Axis.over([0, top], "%" * facts.rates)
+    return Figure("Error by number of modes", caption, *bin_chart(_modes(facts), "modes used", axis, curves=curves))
 
 
 def _confusion(facts: Facts) -> Figure | None:
-    found = facts.assessment.confusion[:_MOST_CONFUSIONS]
-    if not found or not facts.ample:
+    confusions = facts.assessment.confusion[:_MOST_CONFUSIONS]
+    if not confusions or not facts.enough_gold:
         return None
-    rows = [
-        Row(
-            "Says {},\ntruth is {}".format(*facts.mistake(each)),
-            count(each.gold_rows, "gold row"),
-            [(_TEACHER, each.share)],
-            (0, each.share),
+    rows = []
+    for confusion in confusions:
+        label = f"Says {facts.class_name(confusion.teacher)},\ntruth is {facts.class_name(confusion.truth)}"
+        rows.append(
+            Track(label, count(confusion.gold_rows, "gold row"), [(_TEACHER, confusion.share)], (0, confusion.share))
         )
-        for each in found
-    ]
     caption = (
         f"As a share of all rows, judged from {count(facts.verdict.gold_rows, 'gold row')}. "
         "A mistake seen once or twice may be chance."
     )
-    return Figure("The teacher's commonest mistakes", caption, *row_chart(rows, Scale.over([0, found[0].share], "%")))
+    chart = row_chart(rows, Axis.over([0, confusions[0].share], "%"))
+    return Figure("The teacher's commonest mistakes", caption, *chart)
 
 
 def _recall(facts: Facts) -> Figure | None:
-    checked = sorted((each for each in facts.assessment.recall if each.gold_rows), key=lambda each: -each.gold_rows)
-    if not checked or not facts.ample:
+    checked = sorted(
+        (recall for recall in facts.assessment.recall if recall.gold_rows), key=lambda recall: -recall.gold_rows
+    )
+    if not checked or not facts.enough_gold:
         return None
     keys, rows = [Key("labels", "labels"), Key("student", "student", "square"), _TEACHER], []
-    for each in checked[:_MOST_ROWS]:
-        marks = [(key, share) for key in keys if (share := getattr(each, key.name)) is not None]
-        rows.append(Row(facts.name(each.code), count(each.gold_rows, "gold row"), marks))
+    for recall in checked[:_MOST_ROWS]:
+        marks = [(key, share) for key in keys if (share := getattr(recall, key.name)) is not None]
+        rows.append(Track(facts.class_name(recall.code), count(recall.gold_rows, "gold row"), marks))
     caption = (
         "The share of each true class that was labelled right, with each gold row held out of the fit. "
         "A class with few gold rows can be far off."
     )
-    chart = row_chart(rows, Scale.over([0, 1], "%"), keys=keys)
-    return Figure("Recall by class", caption + _shown(rows, len(checked), "most checked", "classes with gold"), *chart)
+    chart = row_chart(rows, Axis.over([0, 1], "%"), keys=keys)
+    return Figure(
+        "Recall by class", caption + _truncation_note(rows, len(checked), "most checked", "classes with gold"), *chart
+    )
 
 
 def _teachers(facts: Facts) -> Figure | None:
-    teachers, rows, reach = facts.assessment.teachers, [], [0.0]
+    teachers, rows, extent = facts.assessment.teachers, [], [0.0]
     if not facts.verified:
         return _agreement(facts)
-    for each in sorted(teachers, key=lambda each: np.inf if each.error is None else each.error)[:_MOST_TEACHERS]:
-        name = clip(each.name) + (f"\n(answers {percent(each.answered)})" if each.answered < 0.9995 else "")
-        if each.error is None:
-            rows.append(Row(name, "no gold among them"))
+    for teacher in sorted(teachers, key=lambda teacher: np.inf if teacher.error is None else teacher.error)[
+        :_MOST_TEACHERS
+    ]:
+        name = clip(teacher.name) + (f"\n(answers {percent(teacher.answered)})" if teacher.answered < 0.9995 else "")
+        if teacher.error is None:
+            rows.append(Track(name, "no gold among them"))
             continue
-        span = None if each.low is None or each.high is None else (each.low, each.high)
-        value = f"{facts.error(each.error)} on {count(each.gold_rows, 'row')}"
-        rows.append(Row(name, value, [(_TEACHER, each.error)], span))
-        reach += [each.error, *(span or ())]
-    title = f"{'Each' if facts.several else 'The'} teacher's {facts.row_metric}"
+        span = None if teacher.low is None or teacher.high is None else (teacher.low, teacher.high)
+        value = f"{facts.error(teacher.error)} on {count(teacher.gold_rows, 'row')}"
+        rows.append(Track(name, value, [(_TEACHER, teacher.error)], span))
+        extent += [teacher.error, *(span or ())]
+    title = f"{'Each' if facts.several_teachers else 'The'} teacher's {facts.row_metric}"
     caption = f"On the gold rows that it answered. Each bar is a {facts.confidence} interval."
-    chart = row_chart(rows, Scale.over(reach, "%" * facts.rates))
-    return Figure(title, caption + _shown(rows, len(teachers), "best", "teachers"), *chart)
+    chart = row_chart(rows, Axis.over(extent, "%" * facts.rates))
+    return Figure(title, caption + _truncation_note(rows, len(teachers), "best", "teachers"), *chart)
 
 
 def _agreement(facts: Facts) -> Figure | None:
     teachers = facts.assessment.teachers
-    found = sorted((each.agreement, each.name, each.answered) for each in teachers if each.agreement is not None)
-    if not found:
+    ranked = sorted(
+        (teacher.agreement, teacher.name, teacher.answered) for teacher in teachers if teacher.agreement is not None
+    )
+    if not ranked:
         return None
     rows = [
-        Row(clip(name), f"{facts.error(agreement)}, answers {percent(answered)}", [(_TEACHER, agreement)])
-        for agreement, name, answered in found[::-1][:_MOST_TEACHERS]
+        Track(clip(name), f"{facts.error(agreement)}, answers {percent(answered)}", [(_TEACHER, agreement)])
+        for agreement, name, answered in ranked[::-1][:_MOST_TEACHERS]
     ]
     title = f"Each teacher's {'agreement' if facts.rates else 'correlation'} with the vote"
     caption = "Agreement is not accuracy: teachers can be wrong together, and only random gold can tell."
-    chart = row_chart(rows, Scale.over([0, found[0][0], 1], "%" * facts.rates))
-    return Figure(title, caption + _shown(rows, len(teachers), "closest", "teachers"), *chart)
+    chart = row_chart(rows, Axis.over([0, ranked[0][0], 1], "%" * facts.rates))
+    return Figure(title, caption + _truncation_note(rows, len(teachers), "closest", "teachers"), *chart)
 
 
 def _slices(facts: Facts) -> Figure | None:
     if not facts.slices:
         return None
     rows = [
-        Row(
-            f"{slice_name(each)}\n({each.share:.0%} of rows)",
-            facts.error(each.error) + ", stands out" * each.stands_out,
-            [(_TEACHER, each.error)],
-            (each.low, each.high),
-            strong=each.stands_out,
+        Track(
+            f"{slice_name(part)}\n({part.share:.0%} of rows)",
+            facts.error(part.error) + ", stands out" * part.stands_out,
+            [(_TEACHER, part.error)],
+            (part.low, part.high),
+            strong=part.stands_out,
         )
-        for each in facts.slices
+        for part in facts.slices
     ]
     overall = None if facts.verdict.metric == "balanced_error" else facts.verdict.teacher_error
     caption = (
         "A cluster is a group of similar rows. The worst of many groups looks worse than it is, so each is pulled "
         f"towards the overall error{' (the upright line)' * (overall is not None)}."
     )
-    if not any(each.stands_out for each in facts.slices):
+    if not any(part.stands_out for part in facts.slices):
         caption += " None of these stands out beyond chance."
-    scale = Scale.over([0, overall or 0, *(each.high for each in facts.slices)], "%" * facts.rates)
-    return Figure(
-        f"The teacher's {facts.row_metric} by kind of row", caption, *row_chart(rows, scale, reference=overall)
-    )
+    axis = Axis.over([0, overall or 0, *(part.high for part in facts.slices)], "%" * facts.rates)
+    chart = row_chart(rows, axis, reference=overall)
+    return Figure(f"The teacher's {facts.row_metric} by kind of row", caption, *chart)
 
 
 def _modes(facts: Facts) -> list[str]:
     return [f"{edge:,}" for edge in facts.spectrum.edges[1:].tolist()]
 
 
-def _shown(rows: list[Row], total: int, which: str, things: str) -> str:
+def _truncation_note(rows: list[Track], total: int, which: str, things: str) -> str:
     return f" These are the {len(rows)} {which} of {total:,} {things}." if total > len(rows) else ""
 
 

@@ -76,7 +76,7 @@ def render_report(
     if rows and data is not None:
         exhibits = find_exhibits(facts)
         shown = [row for exhibit in exhibits for listed in exhibit.lists.values() for row in listed]
-        shown += [each.row for each in changes.sample] if changes else []
+        shown += [change.row for change in changes.sample] if changes else []
         content = read_content(data, facts.rows, shown, facts.columns)
     script = _asset("page.js")
     html = _template().render(

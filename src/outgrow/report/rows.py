@@ -95,11 +95,11 @@ def find_changes(model: Model, facts: Facts) -> Changes | None:
 
 def find_exhibits(facts: Facts) -> list[Exhibit]:
     """The two ends of the bands that gold distrusted most, then typical rows of the worst clusters."""
-    found = []
+    exhibits = []
     for place, band in enumerate(facts.distrusted[:_MOST_BANDS]):
         ends, effect = ("Rows that it pushes up", "Rows that it pushes down"), number(band.effect)
         if band.code is not None:
-            ends = f"Rows that it leans to call “{facts.name(band.code)}”", "Rows that it leans not to"
+            ends = f"Rows that it leans to call “{facts.class_name(band.code)}”", "Rows that it leans not to"
             effect = f"{percent(band.effect)} in probability"
         modes = f"mode {band.first:,}" if band.first == band.last else f"modes {band.first:,} to {band.last:,}"
         about = (
@@ -108,11 +108,11 @@ def find_exhibits(facts: Facts) -> list[Exhibit]:
             f"(The pattern is {modes} of the {band.kernel} kernel.)"
         )
         lists = dict(zip(ends, (band.high_rows[:_END_ROWS], band.low_rows[:_END_ROWS]), strict=True))
-        found.append(
+        exhibits.append(
             Exhibit(f"{'Another' if place else 'A'} difference that the teacher seems to exaggerate", about, lists)
         )
-    clusters = [each for each in facts.slices if each.column == CLUSTER][:_MOST_SLICES]
+    clusters = [part for part in facts.slices if part.column == CLUSTER][:_MOST_SLICES]
     if clusters:
-        lists = {slice_name(each): each.examples for each in clusters}
-        found.append(Exhibit("Typical rows of the clusters with the most error", "", lists))
-    return found
+        lists = {slice_name(part): part.examples for part in clusters}
+        exhibits.append(Exhibit("Typical rows of the clusters with the most error", "", lists))
+    return exhibits

@@ -53,7 +53,7 @@ def cards(facts: Facts) -> list[Card]:
             verdict.outcome,
             _claim(verdict, facts),
             _detail(verdict, facts),
-            tuple(note for kind, note in verdict.notes_by_kind.items() if kind not in elsewhere and facts.ample),
+            tuple(note for kind, note in verdict.notes_by_kind.items() if kind not in elsewhere and facts.enough_gold),
         )
         for subject, verdict in facts.assessment.verdicts.items()
     ]
@@ -63,25 +63,27 @@ def caveats(facts: Facts) -> list[str]:
     """What holds for both verdicts."""
     if not facts.verified:
         return []
-    found = [facts.verdict.notes_by_kind[kind] for kind in _shared_notes(facts)]
+    lines = [facts.verdict.notes_by_kind[kind] for kind in _shared_notes(facts)]
     if reason := facts.assessment.check_reason:
-        found.append(f"{reason[0].upper()}{reason[1:]}.")
+        lines.append(f"{reason[0].upper()}{reason[1:]}.")
     if facts.rates:
         within = " of each class, averaged over the classes" * (facts.verdict.metric == "balanced_error")
-        found.insert(1, f"A point is one mistake in a hundred rows{within}.")
+        lines.insert(1, f"A point is one mistake in a hundred rows{within}.")
     gain = facts.verdict.gain or 0.0
-    if any((each.gain or 0) > (each.teacher_error or 0) for each in facts.assessment.verdicts.values()):
-        found.append("A gain is estimated with the help of all the rows, so it can exceed the error seen on the gold.")
-    if facts.ample and (ahead := [name for name, each in facts.verdict.alternatives.items() if each > max(gain, 0)]):
-        found.append(f"A plainer method scored above the labels on this gold, perhaps by chance: {some(ahead)}.")
-    return found
+    if any((verdict.gain or 0) > (verdict.teacher_error or 0) for verdict in facts.assessment.verdicts.values()):
+        lines.append("A gain is estimated with the help of all the rows, so it can exceed the error seen on the gold.")
+    if facts.enough_gold and (
+        ahead := [name for name, rival in facts.verdict.alternatives.items() if rival > max(gain, 0)]
+    ):
+        lines.append(f"A plainer method scored above the labels on this gold, perhaps by chance: {some(ahead)}.")
+    return lines
 
 
 def headline(facts: Facts) -> str:
     if not facts.verified:
         return "Nothing here is verified yet"
     labels, student = (verdict.outcome for verdict in facts.assessment.verdicts.values())
-    teacher = "the teachers" if facts.several else "the teacher"
+    teacher = "the teachers" if facts.several_teachers else "the teacher"
     if labels == student == "better":
         return f"The labels and the student both beat {teacher}"
     if labels == "better":
@@ -95,45 +97,45 @@ def headline(facts: Facts) -> str:
 
 def steps(facts: Facts, commands: Commands | None = None) -> list[Step]:
     """What to do next, the most useful first."""
-    assessment, found = facts.assessment, _use(facts, commands or Commands())
-    if rows := [facts.number(row) for row in assessment.suspect_rows]:
+    assessment, advice = facts.assessment, _steps_from_verdicts(facts, commands or Commands())
+    if rows := [facts.row_number(row) for row in assessment.suspect_rows]:
         reason = "It is far from both the teacher and the labels, and may be mistyped."
-        found.insert(0, Step(f"Check the gold in row{'s' * (len(rows) > 1)} {some(rows)}.", reason))
-    if facts.ample and assessment.confusion and (worst := assessment.confusion[0]).gold_rows >= _RECURRING:
-        said, truth = facts.mistake(worst)
+        advice.insert(0, Step(f"Check the gold in row{'s' * (len(rows) > 1)} {some(rows)}.", reason))
+    if facts.enough_gold and assessment.confusion and (worst := assessment.confusion[0]).gold_rows >= _RECURRING:
+        said, truth = facts.class_name(worst.teacher), facts.class_name(worst.truth)
         reason = f"It said “{said}” for “{truth}” on {worst.gold_rows:,} gold rows."
-        found.append(Step("Mend the teacher's commonest mistake at its source.", reason))
-    named_first = sorted(facts.slices, key=lambda each: each.column == CLUSTER)
-    if standing := [slice_name(each) for each in named_first if each.stands_out]:
-        found.append(Step(f"Look into {some(standing, 3)}.", "The teacher errs more there than chance explains."))
+        advice.append(Step("Mend the teacher's commonest mistake at its source.", reason))
+    named_first = sorted(facts.slices, key=lambda part: part.column == CLUSTER)
+    if standing := [slice_name(part) for part in named_first if part.stands_out]:
+        advice.append(Step(f"Look into {some(standing, 3)}.", "The teacher errs more there than chance explains."))
     if facts.verified and facts.unchecked:
         reason = (
             f"No random gold row has these classes, so nothing is known of their recall: {some(facts.unchecked, 6)}."
         )
-        found.append(Step("Check the classes that gold missed.", reason))
-    return found
+        advice.append(Step("Check the classes that gold missed.", reason))
+    return advice
 
 
-def _use(facts: Facts, commands: Commands) -> list[Step]:
+def _steps_from_verdicts(facts: Facts, commands: Commands) -> list[Step]:
     labels, student = facts.assessment.verdicts.values()
-    unlabelled, found = facts.total - int(facts.gold.sum()), []
+    unlabelled, advice = facts.total - int(facts.gold.sum()), []
     if not facts.verified:
         reason = "Only rows drawn at random can show whether anything improved. Until then, claim no gain."
         if facts.offered:
             how = f"Give it as {commands.picked}: it still helps, and stays out of the verdict."
-            found.append(Step("Set the present gold apart, since it is not a random sample.", how))
-        return found + ([_label_more(min(USUAL_GOLD, unlabelled), reason, commands)] if unlabelled else [])
+            advice.append(Step("Set the present gold apart, since it is not a random sample.", how))
+        return advice + ([_label_more(min(USUAL_GOLD, unlabelled), reason, commands)] if unlabelled else [])
     if labels.outcome == "better":
-        found.append(Step("Use the new labels.", commands.labels))
+        advice.append(Step("Use the new labels.", commands.labels))
     if student.outcome == "better":
-        found.append(Step("Label new rows with the student.", "It does not need the teacher.", commands.predict))
+        advice.append(Step("Label new rows with the student.", "It does not need the teacher.", commands.predict))
     elif student.outcome == "worse":
-        found.append(Step("Keep the teacher for new rows.", "The student alone is worse.", commands.improve))
-    undecided = next((each for each in (labels, student) if each.outcome == "inconclusive" and each.more_labels), None)
-    if undecided and undecided.more_labels and unlabelled:
-        reason = f"That may settle the verdict on the {undecided.subject}; if the true gain is near zero, it will not."
-        found.append(_label_more(min(undecided.more_labels, unlabelled), reason, commands))
-    return found
+        advice.append(Step("Keep the teacher for new rows.", "The student alone is worse.", commands.improve))
+    for verdict in (labels, student):
+        if verdict.outcome == "inconclusive" and verdict.more_labels and unlabelled:
+            why = f"That may settle the verdict on the {verdict.subject}; if the true gain is near zero, it will not."
+            return [*advice, _label_more(min(verdict.more_labels, unlabelled), why, commands)]
+    return advice
 
 
 def _label_more(rows: int, reason: str, commands: Commands) -> Step:
