@@ -26,9 +26,9 @@ def principal_modes(images: NDArray[np.uint8]) -> Floats:
         raise OutgrowError(f"There are {len(images)} cats and dogs; the experiment needs {FEWEST_IMAGES} or more.")
     if (images != images[0]).any():
         scores = PCA(MODES, svd_solver="arpack", copy=False, random_state=0).fit_transform(images.astype(np.float32))
-        spread = scores.std(axis=0, dtype=float)
-        if spread[-1] > 1e-4 * spread[0]:
-            return scores / spread
+        deviations = scores.std(axis=0, dtype=float)
+        if deviations[-1] > 1e-4 * deviations[0]:
+            return scores / deviations
     raise OutgrowError(f"The images vary in fewer than {MODES} directions. Check that they are not copies of a few.")
 
 

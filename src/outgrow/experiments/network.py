@@ -24,7 +24,7 @@ LONGEST_STEP = 2.0
 
 
 class Circle:
-    """Inputs at increasing `angles` in [0, 2 pi), listed twice over so that no half circle wraps around."""
+    """Inputs at increasing `angles` in [0, 2 pi), repeated at +2 pi so that every half circle is one slice."""
 
     def __init__(self, angles: Floats) -> None:
         self.points = np.exp(1j * angles)
@@ -73,8 +73,8 @@ class Network:
         """One step on half the mean squared error. Its length is step / scale^2, so all scales start at one speed."""
         runs = inputs.active(self.inner)
         residual = (self._output(inputs, runs) - targets) * (step * self._factor / self.scale**2 / len(targets))
-        pull = inputs.sum_over_inputs(residual * inputs.points, *runs)
-        return Network(self.inner - self.outer * pull, self.outer - _dot(self.inner, pull), self.scale)
+        gradient = inputs.sum_over_inputs(residual * inputs.points, *runs)
+        return Network(self.inner - self.outer * gradient, self.outer - _dot(self.inner, gradient), self.scale)
 
     @property
     def size(self) -> float:

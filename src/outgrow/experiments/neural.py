@@ -72,7 +72,7 @@ def run(
     times: Sequence[float] = TIMES,
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> Networks:
-    """Within a run, every network and the kernel student see the same labels. `progress` hears of each finished run."""
+    """Within a run, every network and the kernel student see the same labels. Each ends with `progress(done, runs)`."""
     world, times = synthetic.setting(noise), sorted(times)
     arms = [*((width, 1.0) for width in widths), (FEATURE_WIDTH, FEATURE_WIDTH**-0.5)]
     test = Circle(2 * np.pi * midpoints(TEST_ROWS))

@@ -135,28 +135,28 @@ def adapted_student(setting: Setting, rows: float) -> Student:
         raise OutgrowError("The setting has no modes to adapt a kernel to. Give it a truth.")
     scale = float(setting.truth @ setting.truth) or 1.0
 
-    def risk_and_slope(learnability: Floats) -> tuple[float, Floats]:
+    def risk_and_gradient(learnability: Floats) -> tuple[float, Floats]:
         overfitting, unlearned = _overfitting_and_unlearned(setting, learnability, rows)
         room = max(1 - overfitting, 1e-9)  # the optimiser may step past the peak on its way
         g = overfitting / room
         risk = filtered_risk(setting, learnability).total + unlearned * g
-        slope = 2 * (learnability * ((1 + g) * power + unlearned / (rows * room**2)) - product - g * power)
-        return risk / scale, slope / scale
+        gradient = 2 * (learnability * ((1 + g) * power + unlearned / (rows * room**2)) - product - g * power)
+        return risk / scale, gradient / scale
 
     # No kernel learns more modes than it has rows: the ridge above must not be negative.
     budget = MOST_LEARNABILITY * min(row_count(rows), size)
     start = np.full(size, 0.5 * budget / size)
     common = {"jac": True, "bounds": [(0, MOST_LEARNABILITY)] * size}
-    best = minimize(risk_and_slope, start, method="L-BFGS-B", options={"ftol": 1e-15, "gtol": 1e-10}, **common).x
-    if best.sum() > budget or risk_and_slope(best)[0] >= risk_and_slope(start)[0]:
+    best = minimize(risk_and_gradient, start, method="L-BFGS-B", options={"ftol": 1e-15, "gtol": 1e-10}, **common).x
+    if best.sum() > budget or risk_and_gradient(best)[0] >= risk_and_gradient(start)[0]:
         within = {"type": "ineq", "fun": lambda x: budget - x.sum(), "jac": lambda x: -np.ones(size)}
         options = {"ftol": 1e-13, "maxiter": 1000}
-        best = minimize(risk_and_slope, start, method="SLSQP", constraints=within, options=options, **common).x
+        best = minimize(risk_and_gradient, start, method="SLSQP", constraints=within, options=options, **common).x
     modes = np.flatnonzero(best > 1e-7)
     return Student(modes, best[modes] / (1 - best[modes]), ridge=1 - best[modes].sum() / rows)
 
 
 def _overfitting_and_unlearned(setting: Setting, learnability: Floats, rows: float) -> tuple[float, float]:
-    """gamma and Q."""
+    """gamma = sum_k L_k^2 / n, and Q = s2 + sum_k (1 - L_k)^2 (t_k^2 + q_k)."""
     unlearned = setting.iid_noise + (1 - learnability) ** 2 @ setting.teacher_power
     return float(learnability @ learnability / rows), float(unlearned)

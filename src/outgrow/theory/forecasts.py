@@ -61,5 +61,5 @@ def forecast(setting: Setting, student: Student, rows: float = math.inf, *, basi
 
 
 def _saving(teacher: float, student: float) -> float:
-    """A student that copies the teacher ties with it, and rounding must not call that a win."""
+    """teacher - student, and exactly 0 for a tie up to rounding."""
     return 0.0 if math.isclose(teacher, student, rel_tol=1e-12) else teacher - student

@@ -41,9 +41,11 @@ def conditional_guarantee(
     """
     _check(confidence)
     risk = conditional_risk(setting, student, design)
-    widest = np.linalg.eigvalsh(risk.covariance).max(initial=0)
+    top_eigenvalue = np.linalg.eigvalsh(risk.covariance).max(initial=0)
     distance = (
-        math.sqrt(risk.squared_bias) + math.sqrt(risk.variance) + math.sqrt(-2 * widest * math.log1p(-confidence))
+        math.sqrt(risk.squared_bias)
+        + math.sqrt(risk.variance)
+        + math.sqrt(-2 * top_eigenvalue * math.log1p(-confidence))
     )
     return Guarantee(distance**2, confidence, setting.teacher_risk)
 

@@ -26,14 +26,14 @@ def effective_noise(setting: Setting, student: Student) -> float:
 def mode_costs(setting: Setting, student: Student, rows: float = math.inf) -> ModeCosts:
     """Dropped, f_k^2; kept, b_k^2 + v_k with v_k = q_k + (s2 + U) / (n - m - 1), for Gaussian features."""
     require_ridgeless(student, "The least-squares risk")
-    spare = row_count(rows) - len(student.modes) - 1
-    if spare <= 0:
+    freedom = row_count(rows) - len(student.modes) - 1
+    if freedom <= 0:
         raise OutgrowError(
             f"The least-squares risk of {len(student.modes)} modes needs more than {len(student.modes) + 1} rows, "
             f"not {rows}. Use forecast(), which also covers a student that interpolates."
         )
     setting, _, _ = align(setting, student)
-    variance = setting.spectral_noise + effective_noise(setting, student) / spare
+    variance = setting.spectral_noise + effective_noise(setting, student) / freedom
     return ModeCosts(setting.truth**2, setting.bias**2, variance)
 
 
@@ -46,7 +46,7 @@ def ridgeless_risk(setting: Setting, student: Student, rows: float, *, basis: Ar
         R_inf + E_x[N (s2 + r^2 + w - 2 r b_S)] / n
 
     with N = sum_S phi_k^2, r = sum_{not S} t_k phi_k, w = sum_{not S} q_k phi_k^2 and b_S = sum_S b_k phi_k. The last
-    term belongs to the bias: least squares on random inputs is off centre by an amount of order 1 / n.
+    term belongs to the bias: least squares on random inputs is biased at order 1 / n.
     """
     costs = mode_costs(setting, student, rows)
     setting, kept, _ = align(setting, student)
@@ -56,11 +56,12 @@ def ridgeless_risk(setting: Setting, student: Student, rows: float, *, basis: Ar
     inside, outside = phi[:, kept], phi[:, ~kept]
     leverage = np.sum(inside**2, axis=1) / rows
     missed = outside @ setting.teacher[~kept]
-    spread = setting.iid_noise + missed**2 + outside**2 @ setting.spectral_noise[~kept]
+    residual_variance = setting.iid_noise + missed**2 + outside**2 @ setting.spectral_noise[~kept]
     shift = -2 * missed * (inside @ setting.bias[kept])
     limit = limit_risk(setting, student)
     return Risk(
-        limit.squared_bias + float(np.mean(leverage * shift)), limit.variance + float(np.mean(leverage * spread))
+        limit.squared_bias + float(np.mean(leverage * shift)),
+        limit.variance + float(np.mean(leverage * residual_variance)),
     )
 
 

@@ -1,4 +1,4 @@
-"""Which modes to keep, and how far to trust each, when the truth and the bias are known."""
+"""Which modes to keep, and how far to shrink each, when the truth and the bias are known."""
 
 from __future__ import annotations
 
@@ -35,10 +35,10 @@ def keep(setting: Setting, student: Student | None = None, rows: float = math.in
     others = kept.sum() - kept
     power = setting.teacher_power
     unfitted = setting.iid_noise + power[~kept].sum() + power * kept
-    room = rows - others - 2 > 0
-    with_mode = (unfitted - power) * (others + 1) / np.where(room, rows - others - 2, 1)
+    estimable = rows - others - 2 > 0
+    with_mode = (unfitted - power) * (others + 1) / np.where(estimable, rows - others - 2, 1)
     without = unfitted * others / (rows - others - 1)
-    return room & (costs.kept_bias + setting.spectral_noise + with_mode - without < costs.dropped)
+    return estimable & (costs.kept_bias + setting.spectral_noise + with_mode - without < costs.dropped)
 
 
 def best_student(setting: Setting, rows: float = math.inf) -> Student:

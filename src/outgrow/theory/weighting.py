@@ -41,5 +41,5 @@ def weighted_risk(
     influence = np.linalg.solve(inside.T * w @ inside / len(phi), inside.T * w)
     limit = influence @ teacher / len(phi)
     squared_bias = np.sum((limit - setting.truth[kept]) ** 2) + np.sum(setting.truth[~kept] ** 2)
-    spread = s2 + (teacher - inside @ limit) ** 2
-    return Risk(float(squared_bias), float(np.mean(np.sum(influence**2, axis=0) * spread) / row_count(rows)))
+    residual_variance = s2 + (teacher - inside @ limit) ** 2
+    return Risk(float(squared_bias), float(np.mean(np.sum(influence**2, axis=0) * residual_variance) / row_count(rows)))
