@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
-from contextlib import AbstractContextManager, nullcontext
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cache
 from importlib import import_module
@@ -13,10 +15,11 @@ import array_api_compat as compat
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from outgrow.errors import OutgrowError
+from outgrow.errors import OutgrowError, install_extra
 
 Array: TypeAlias = Any
 """An array of any library that follows the array API standard."""
+_PRECISION_LOCK = threading.RLock()  # torch's precision settings are shared by all threads.
 
 
 def namespace(x: Array) -> Any:
@@ -70,11 +73,13 @@ class Backend:
 
     @classmethod
     def choose(cls, x: object, device: str | None = None) -> Backend:
-        """The device asked for, else the one that holds `x`. Dask chunks and sparse rows are worked on in NumPy."""
+        """The device asked for, else the one that holds `x`. Dask, sparse and devices without float64 use NumPy."""
         if device not in (None, "cpu"):
             return cls("array_api_compat.torch", _torch_device(str(device)))
-        native = compat.is_array_api_obj(x) and not compat.is_dask_array(x) and not compat.is_numpy_array(x)
-        return cls(namespace(x).__name__, compat.device(x)) if native and device is None else cls()
+        if device or not compat.is_array_api_obj(x) or compat.is_dask_array(x) or compat.is_numpy_array(x):
+            return cls()
+        xp, held_on = namespace(x), compat.device(x)
+        return cls(xp.__name__, held_on) if "float64" in xp.__array_namespace_info__().dtypes(device=held_on) else cls()
 
     def put(self, x: Array, dtype: str = "float64") -> Array:
         """`x` on this back end."""
@@ -93,13 +98,11 @@ def _torch_device(name: str) -> Any:
     try:
         import torch
     except ImportError:
-        raise OutgrowError(f"Device {name!r} needs torch. Install outgrow's `gpu` extra, or use the CPU.") from None
+        raise OutgrowError(f"Device {name!r} needs torch. {install_extra('gpu')} Or use the device 'cpu'.") from None
     try:
         return torch.empty(0, dtype=torch.float64, device=name).device
     except (RuntimeError, AssertionError, TypeError) as error:
-        raise OutgrowError(
-            f"torch cannot use device {name!r} ({error}). Leave the device out to use the CPU."
-        ) from None
+        raise OutgrowError(f"torch cannot compute in float64 on device {name!r}. Use 'cpu'. ({error})") from None
 
 
 @cache
@@ -115,13 +118,26 @@ def one_thread_if(small: bool) -> AbstractContextManager[Any]:
     return blas().limit(limits=1) if small else nullcontext()
 
 
-def rounds_float32(x: Array) -> bool:
-    """Whether the user has let torch multiply float32 in fewer bits (TF32), which no float32 plan allows for."""
-    if not compat.is_torch_array(x) or x.device.type != "cuda":
-        return False
-    xp = namespace(x)
-    probe = xp.full((256, 256), 1 + 2.0**-16, dtype=xp.float32, device=x.device)
-    return bool((probe @ xp.eye(256, dtype=xp.float32, device=x.device))[0, 0] == 1)
+@contextmanager
+def full_precision(x: Array, *, convolutions: bool = False) -> Iterator[None]:
+    """If `x` is a torch tensor, suspend autocast and TF32, which multiply float32 with 8 to 11 bits instead of 24."""
+    with ExitStack() as stack:
+        if compat.is_torch_array(x):
+            torch = sys.modules["torch"]
+            stack.enter_context(_PRECISION_LOCK)
+            if torch.amp.is_autocast_available(x.device.type):
+                stack.enter_context(torch.autocast(x.device.type, enabled=False))
+            settings = [torch.backends.cuda.matmul, torch.backends.mkldnn.matmul]
+            for setting in settings + [torch.backends.cudnn.conv] * convolutions:
+                stack.callback(_restore_precision, setting, setting.fp32_precision)
+                setting.fp32_precision = "ieee"
+        yield
+
+
+def _restore_precision(setting: Any, precision: str) -> None:
+    setting.fp32_precision = "none"  # A value that was inherited from torch's general setting stays inherited.
+    if setting.fp32_precision != precision:
+        setting.fp32_precision = precision
 
 
 def symmetric_product(x: Array) -> Array:

@@ -19,9 +19,9 @@ from outgrow.spectral.backend import (
     Backend,
     cast,
     cholesky,
+    full_precision,
     like,
     namespace,
-    rounds_float32,
     solve_lower,
     to_host,
 )
@@ -49,10 +49,11 @@ class Expansion:
 
     def __call__(self, x: Array, backend: Backend = HOST) -> Array:
         landmarks, weights = backend.put(self.landmarks, self.dtype), backend.put(self.coefficients, self.dtype)
-        parts = [
-            self.kernel.block(_moved(x[rows, :], self.origin, landmarks), landmarks) @ weights
-            for rows in slices(x.shape[0], max(weights.shape[0], x.shape[1]), landmarks)
-        ]
+        with full_precision(weights):
+            parts = [
+                self.kernel.block(_moved(x[rows, :], self.origin, landmarks), landmarks) @ weights
+                for rows in slices(x.shape[0], max(weights.shape[0], x.shape[1]), landmarks)
+            ]
         found = cast(parts[0] if len(parts) == 1 else namespace(weights).concat(parts), "float64")
         found += backend.put(self.intercept)
         return found
@@ -82,13 +83,15 @@ class Basis:
 
     def features(self, x: Array) -> Array:
         """F(x), of shape (rows, width)."""
-        block = self.kernel.block(_moved(x, self.origin, self.landmarks), self.landmarks)
-        block -= self.shift
-        return self._transformed(block)
+        with full_precision(self.shift):
+            block = self.kernel.block(_moved(x, self.origin, self.landmarks), self.landmarks)
+            block -= self.shift
+            return self._transformed(block)
 
     def offset(self) -> Array:
-        """shift T: what F(x) lacks of the uncentred features."""
-        return cast(self._transformed(self.shift[None, :] * 1.0)[0, :], "float64")
+        """shift T, of shape (width,). Adding it to F(x) gives the uncentred features."""
+        with full_precision(self.shift):
+            return cast(self._transformed(self.shift[None, :] * 1.0)[0, :], "float64")
 
     def expansion(self, weights: Array, intercept: Array) -> Expansion:
         """The function F(x) weights + intercept, with T and the shift folded in."""
@@ -139,8 +142,7 @@ def make_basis(kernel: Kernel, landmarks: np.ndarray, rows: int, backend: Backen
             points, matrix = xp.take(points, index, axis=0), xp.take(xp.take(matrix, index, axis=0), index, axis=1)
             factor = _factor(matrix)
         if precision == "auto":
-            plans = [plan for plan in PLANS if plan[0] == "float64" or not rounds_float32(points)]
-            dtype, share = next((p for p in plans if _rounding(matrix, factor, *p) < TOLERANCE), (dtype, share))
+            dtype, share = next((p for p in PLANS if _rounding(matrix, factor, *p) < TOLERANCE), (dtype, share))
 
     count = points.shape[0]
     h = int(share * count)

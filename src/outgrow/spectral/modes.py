@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from outgrow.spectral.backend import Array, cast, eigh, like, namespace, solve_lower, to_host
+from outgrow.spectral.backend import Array, cast, eigh, full_precision, like, namespace, solve_lower, to_host
 from outgrow.spectral.basis import Basis, Expansion
 from outgrow.spectral.kernels import FeatureKernel
 from outgrow.spectral.moments import Moments
@@ -38,7 +38,8 @@ class Modes:
     def __call__(self, x: Array) -> Array:
         """phi(x), of shape (rows, r)."""
         features = self.basis.features(x)
-        return (features - like(self.centre, features)) @ like(self.vectors, features)
+        with full_precision(features):
+            return (features - like(self.centre, features)) @ like(self.vectors, features)
 
     def expansion(self, coefficients: np.ndarray, intercept: np.ndarray) -> Expansion:
         """The function phi(x) @ coefficients + intercept, for the leading len(coefficients) modes."""

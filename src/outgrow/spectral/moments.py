@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields
 
-from outgrow.spectral.backend import Array, cast, like, namespace, symmetric_product
+from outgrow.spectral.backend import Array, cast, full_precision, like, namespace, symmetric_product
 from outgrow.spectral.basis import Basis
 from outgrow.spectral.chunks import slices, total
 
@@ -35,14 +35,15 @@ def block_moments(features: Array, targets: Array, weights: Array | None = None)
     if weights is not None:
         root = xp.sqrt(like(weights, features))[:, None]
         features, targets = features * root, targets * root
-    cross = cast(targets.T @ features, "float64").T
+    with full_precision(features):
+        cross, gram = cast(targets.T @ features, "float64").T, cast(symmetric_product(features), "float64")
     wide = cast(targets, "float64")
     sums = wide[:, -1] @ wide
     return Moments(
         weight=float(sums[-1]),
         features=cross[:, -1],
         targets=sums[:-1],
-        gram=cast(symmetric_product(features), "float64"),
+        gram=gram,
         cross=cross[:, :-1],
         squares=xp.sum(wide * wide, axis=0)[:-1],
     )

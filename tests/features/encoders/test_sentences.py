@@ -79,14 +79,21 @@ def test_missing_weights_are_not_made_up(make_encoder, activation):
         SentenceEncoder.of(locate(make_encoder(num_hidden_layers=3, hidden_act=activation))).embed(TEXTS)
 
 
-def test_without_torch_bert_runs_and_another_network_names_the_extra(make_encoder, monkeypatch, capsys):
+@pytest.mark.filterwarnings("ignore:Specified provider")
+@pytest.mark.parametrize("cuda_is_listed", [False, True])  # If it is, ONNX Runtime falls back to the CPU by itself.
+def test_with_no_route_to_the_gpu_bert_runs_on_the_cpu_and_says_so(make_encoder, monkeypatch, capsys, cuda_is_listed):
     monkeypatch.setattr(networks, "has_transformers", lambda: False)
-    monkeypatch.setattr(networks, "onnx_has_cuda", lambda: False)
+    monkeypatch.setattr(networks, "onnx_has_cuda", lambda: cuda_is_listed)
     encoder = SentenceEncoder.of(locate(make_encoder()))
-    np.testing.assert_array_equal(encoder.embed(TEXTS, "cuda"), encoder.embed(TEXTS))
+    np.testing.assert_array_equal(encoder.embed(TEXTS, "cuda:99"), encoder.embed(TEXTS))
     assert "on the processor" in capsys.readouterr().err
+    assert sentences._network(encoder, "cuda:99").tokens == sentences._network(encoder, None).tokens
+
+
+def test_without_torch_a_network_other_than_bert_names_the_extra(make_encoder, monkeypatch):
+    monkeypatch.setattr(networks, "has_transformers", lambda: False)
     with pytest.raises(OutgrowError, match=r"\.\[encoders\]"):
-        SentenceEncoder.of(locate(make_encoder("other", model_type="mpnet")))
+        SentenceEncoder.of(locate(make_encoder(model_type="mpnet")))
 
 
 def test_the_route_to_the_gpu_gives_the_same_vectors(make_encoder, monkeypatch):

@@ -53,7 +53,7 @@ def bert_network(files: ModelFiles, device: str | None) -> networks.Network:
         tokens = words[ids].astype(np.float32, copy=False) + places[: ids.shape[1]]
         return session.run(None, {"tokens": tokens, "lengths": inputs["attention_mask"].sum(1, np.int32)})[0]
 
-    return networks.on_onnx(run, device)
+    return networks.on_onnx(run, session)
 
 
 def _plain_name(name: str) -> str:

@@ -14,7 +14,9 @@ import numpy as np
 
 from outgrow.errors import OutgrowError, install_extra
 from outgrow.features.encoders.hub import ModelFiles
+from outgrow.spectral.backend import full_precision
 
+_CUDA = "CUDAExecutionProvider"
 # Entries by which a config.json could make transformers fetch code or open a file other than the safetensors.
 _UNTRUSTED = ("auto_map", "quantization_config", "transformers_weights")
 
@@ -26,6 +28,7 @@ class Network:
     run: Callable[[dict[str, np.ndarray]], np.ndarray]
     threads: int
     tokens: int
+    on_gpu: bool = False
 
 
 # On a processor a batch's activations should stay in the cache; a GPU wants enough work to fill it.
@@ -48,7 +51,7 @@ def need_transformers(name: str, extra: str) -> None:
 def onnx_has_cuda() -> bool:
     import onnxruntime
 
-    return "CUDAExecutionProvider" in onnxruntime.get_available_providers()
+    return _CUDA in onnxruntime.get_available_providers()
 
 
 def onnx_session(model: Path | bytes, device: str | None) -> Any:
@@ -61,16 +64,17 @@ def onnx_session(model: Path | bytes, device: str | None) -> Any:
     options.enable_mem_pattern = False  # It plans memory for each shape, and nearly every batch has a new one.
     providers: list[Any] = ["CPUExecutionProvider"]
     if is_cuda(device):
-        providers.insert(0, ("CUDAExecutionProvider", {"device_id": str(device).partition(":")[2] or "0"}))
+        providers.insert(0, (_CUDA, {"device_id": str(device).partition(":")[2] or "0", "use_tf32": "0"}))
     try:
         return onnxruntime.InferenceSession(model, options, providers=providers)
     except Exception as error:  # ONNX Runtime's errors share no base class.
         raise OutgrowError(f"The encoder's weights cannot be loaded. Fetch them again. ({error})") from error
 
 
-def on_onnx(run: Callable[[dict[str, np.ndarray]], np.ndarray], device: str | None) -> Network:
-    """One single-threaded run for each core: whole batches side by side never wait for one another."""
-    return Network(run, 1, _GPU_TOKENS) if is_cuda(device) else Network(run, cores(), _ONNX_TOKENS)
+def on_onnx(run: Callable[[dict[str, np.ndarray]], np.ndarray], session: Any) -> Network:
+    """Size the work for the provider in use: ONNX Runtime falls back to the CPU silently if CUDA does not start."""
+    on_gpu = _CUDA in session.get_providers()
+    return Network(run, 1, _GPU_TOKENS, on_gpu) if on_gpu else Network(run, cores(), _ONNX_TOKENS)
 
 
 def onnx_network(files: ModelFiles, weights: str, device: str | None = None) -> Network:
@@ -83,7 +87,7 @@ def onnx_network(files: ModelFiles, weights: str, device: str | None = None) -> 
             raise OutgrowError(f"{files.name} is not a sentence encoder: it takes {', '.join(types)}. Choose another.")
         return session.run(output, {name: inputs[name].astype(kind) for name, kind in types.items()})[0]
 
-    return on_onnx(run, device)
+    return on_onnx(run, session)
 
 
 def torch_network(files: ModelFiles, device: str | None, read: Callable[[Any, dict[str, Any]], Any]) -> Network:
@@ -98,10 +102,10 @@ def torch_network(files: ModelFiles, device: str | None, read: Callable[[Any, di
     def run(inputs: dict[str, np.ndarray]) -> np.ndarray:
         tensors = {name: torch.as_tensor(array, device=model.device) for name, array in inputs.items()}
         given = {name: tensor for name, tensor in tensors.items() if name in accepted and name != "position_ids"}
-        with torch.inference_mode():
+        with torch.inference_mode(), full_precision(next(model.parameters()), convolutions=True):
             return read(model(**given), tensors).cpu().numpy()
 
-    return Network(run, 1, _GPU_TOKENS if is_cuda(device) else _TORCH_TOKENS)
+    return Network(run, 1, _GPU_TOKENS if is_cuda(device) else _TORCH_TOKENS, is_cuda(device))
 
 
 def _pretrained(files: ModelFiles) -> Any:

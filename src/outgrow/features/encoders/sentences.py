@@ -187,22 +187,28 @@ def _network(encoder: SentenceEncoder, device: str | None) -> networks.Network:
     def read(output: Any, inputs: dict[str, Any]) -> Any:
         return pool_tokens(output.last_hidden_state, inputs["attention_mask"], encoder.pooling)
 
+    def on_onnx(device: str | None) -> networks.Network:
+        exported = encoder.weights in ONNX
+        return networks.onnx_network(files, encoder.weights, device) if exported else bert_network(files, device)
+
     files = _files(encoder)
     if encoder.weights not in ONNX and not is_bert(files):
         networks.need_transformers(encoder.name, "encoders")
         return networks.torch_network(files, device, read)
-    if networks.is_cuda(device) and not networks.onnx_has_cuda():
-        if networks.has_transformers() and (twin := _safetensors_twin(encoder)):
-            return networks.torch_network(twin, device, read)
-        say(f"Text is embedded on the processor: the GPU needs onnxruntime-gpu or torch. {install_extra('encoders')}")
-        device = None
-    if encoder.weights in ONNX:
-        return networks.onnx_network(files, encoder.weights, device)
-    return bert_network(files, device)
+    if networks.is_cuda(device):
+        if networks.onnx_has_cuda() and (network := on_onnx(device)).on_gpu:
+            return network
+        if networks.has_transformers() and (safetensors := _safetensors_files(encoder)):
+            return networks.torch_network(safetensors, device, read)
+        say(
+            "Text is embedded on the processor. The GPU needs an onnxruntime-gpu that can start CUDA, or transformers "
+            f"and safetensors weights. {install_extra('encoders')}"
+        )
+    return on_onnx(None)
 
 
-def _safetensors_twin(encoder: SentenceEncoder) -> ModelFiles | None:
-    """The same weights in the form that torch runs, if they can be had."""
+def _safetensors_files(encoder: SentenceEncoder) -> ModelFiles | None:
+    """The encoder's weights in the format that torch loads, or None if they are not available."""
     try:
         return locate(encoder.name, encoder.revision, weights=SAFETENSORS)
     except OutgrowError:
