@@ -1,9 +1,9 @@
-import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
 import huggingface_hub.constants
 import pytest
+from huggingface_hub.utils import filter_repo_objects
 
 from outgrow.errors import OutgrowError
 from outgrow.features.encoders.hub import locate
@@ -16,26 +16,32 @@ COMMIT = "a" * 40
 def hub(tiny, tmp_path, monkeypatch):
     """A stand-in for the hub that serves one model into an empty cache, until `fails` names a file or is True."""
     home = tmp_path / "hub" / "models--some--encoder"
-    state = SimpleNamespace(fetched=[], fails=None, error=ConnectionError())
-    files = [path.name for path in Path(tiny).iterdir()] + ["pytorch_model.bin", "modeling.py"]
+    files = [path.name for path in Path(tiny).iterdir()] + ["pytorch_model.bin", "modeling.py", "2_Dense/config.json"]
+    state = SimpleNamespace(files=files, fetched=[], fails=None, error=ConnectionError())
+    from_cache, folder = huggingface_hub.snapshot_download, home / "snapshots" / COMMIT
 
     def model_info(name, **options):
         if state.fails is True:
             raise state.error
-        return SimpleNamespace(siblings=[SimpleNamespace(rfilename=file) for file in files])
+        return SimpleNamespace(siblings=[SimpleNamespace(rfilename=file) for file in state.files])
 
-    def download(name, file, revision):
-        if state.fails == file:
-            raise state.error
-        state.fetched.append(file)
-        for folder in (home / "refs", home / "snapshots" / COMMIT):
-            folder.mkdir(parents=True, exist_ok=True)
+    def snapshot_download(name, **options):
+        if options.get("local_files_only"):
+            return from_cache(name, **options)
+        (home / "refs").mkdir(parents=True, exist_ok=True)
         (home / "refs" / "main").write_text(COMMIT)
-        return shutil.copy(Path(tiny, file), home / "snapshots" / COMMIT)
+        wanted = list(filter_repo_objects(state.files, allow_patterns=options["allow_patterns"]))
+        for file in set(wanted) - {state.fails}:  # Files come in parallel, so one failure does not stop the others.
+            state.fetched.append(file)
+            (folder / file).parent.mkdir(parents=True, exist_ok=True)
+            (folder / file).write_bytes(Path(tiny, file).read_bytes() if Path(tiny, file).exists() else b"{}")
+        if state.fails in wanted:
+            raise state.error
+        return str(folder)
 
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(home.parent))
     monkeypatch.setattr(huggingface_hub, "model_info", model_info)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", snapshot_download)
     return state
 
 
@@ -45,6 +51,27 @@ def test_a_download_is_announced_once_and_fetches_only_data(hub, capsys):
     assert {Path(file).suffix for file in hub.fetched} == {".json", ".safetensors"}
     locate("some/encoder")
     assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("weights", "others"),
+    [
+        (["onnx/model.onnx", "onnx/model.onnx_data"], ["onnx/model_O4.onnx", "model.onnx", "model.safetensors"]),
+        (["model.safetensors"], ["model.safetensors.index.json", "model-1-of-1.safetensors"]),
+        (["model.safetensors.index.json", "model-1-of-2.safetensors", "model-2-of-2.safetensors"], ["model.bin"]),
+    ],
+)
+def test_only_one_set_of_weights_is_fetched(hub, weights, others):
+    settings = ["config.json", "tokenizer.json", "modules.json"]
+    hub.files = settings + weights + others
+    locate("some/encoder")
+    assert sorted(hub.fetched) == sorted(settings + weights)
+
+
+def test_the_offline_advice_names_a_saved_models_revision(hub):
+    hub.fails = True
+    with pytest.raises(OutgrowError, match=f"`hf download some/encoder --revision {COMMIT}`"):
+        locate("some/encoder", COMMIT)
 
 
 def test_a_cached_model_needs_no_network(hub):

@@ -5,7 +5,9 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +23,11 @@ _SETTINGS = (
     "sentence_bert_config.json",
     "tokenizer.json",
     "tokenizer_config.json",
-    "modules.json",  # Last, since it is taken to show that the others came.
 )
-_HUB_WAIT_S = 15  # Longer forgives a slow hub; shorter reaches the offline advice sooner.
+_MODULES = "modules.json"
+# The files that hold the weights of a main file: ONNX external data, or safetensors shards.
+_SHARDS = {main: (f"{main}_data*", f"{main}.data*") for main in ONNX} | {SAFETENSORS[1]: ("model-*.safetensors",)}
+_HUB_WAIT_S = 15  # A longer wait tolerates a slower hub, and delays the advice on working offline.
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class ModelFiles:
         return next((file for file in candidates if (self.folder / file).is_file()), None)
 
     def settings(self, file: str) -> Any:
-        """The contents of a JSON file; empty where the model has none."""
+        """The contents of a JSON file, or an empty dict if the model lacks that file."""
         if not self.first((file,)):
             return {}
         try:
@@ -51,9 +55,7 @@ def locate(name: str, revision: str | None = None, *, weights: tuple[str, ...] =
     """Find an encoder with the first of `weights` that it has, downloading only if this disk lacks it."""
     folder = Path(name).expanduser()
     if revision and folder.is_absolute() and not folder.is_dir() and Path(folder.name).is_dir():
-        folder = Path(
-            folder.name
-        ).resolve()  # A model file travelled with its encoder; the digest says if it is the one.
+        folder = Path(folder.name).resolve()  # The folder was moved. Its digest is checked below.
     if folder.is_dir() and (folder.is_absolute() or not revision):
         files = ModelFiles(str(folder.resolve()), _digest(folder), folder.resolve())
         if revision not in (None, files.revision):
@@ -79,7 +81,7 @@ def _from_hub(name: str, revision: str | None, weights: tuple[str, ...]) -> Mode
     try:
         cached = _cached(name, revision, weights)
         # Another program may have cached the weights alone. These files show that the settings came too.
-        if cached and (revision or cached.first(("modules.json", "preprocessor_config.json"))):
+        if cached and (revision or cached.first((_MODULES, "preprocessor_config.json"))):
             return cached
         return _download(name, revision, weights, announce=not cached)
     except Exception as error:  # The hub client lets its HTTP library's errors through, whichever library that is.
@@ -92,52 +94,48 @@ def _from_hub(name: str, revision: str | None, weights: tuple[str, ...]) -> Mode
                 f"The encoder {name!r} is neither a folder nor a model that the Hugging Face hub gives you. "
                 "Check the spelling; for a private or gated model, run `hf auth login`."
             ) from error
+        command = f"hf download {name}" + (f" --revision {revision}" if revision else "")
         raise OutgrowError(
             f"The encoder {name} is not on this machine and could not be downloaded ({type(error).__name__}). "
-            f"Run once with a network connection. Or run `hf download {name}` on a connected machine and copy its "
+            f"Run once with a network connection. Or run `{command}` on a connected machine and copy its "
             "Hugging Face cache (HF_HOME) here, or give the model's folder as the encoder (--encoder FOLDER)."
         ) from error
 
 
 def _cached(name: str, revision: str | None, weights: tuple[str, ...]) -> ModelFiles | None:
-    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub import errors, snapshot_download
 
-    config = try_to_load_from_cache(name, "config.json", revision=revision)
-    if not isinstance(config, str):
+    try:
+        # With no patterns, the hub client would require every file of the repository.
+        folder = Path(snapshot_download(name, revision=revision, allow_patterns="config.json", local_files_only=True))
+    except errors.LocalEntryNotFoundError:
         return None
-    folder = Path(config).parent
     files = ModelFiles(name, folder.name, folder)
-    return files if files.first(weights) and files.first(("tokenizer.json", "preprocessor_config.json")) else None
+    needed = (("config.json",), weights, ("tokenizer.json", "preprocessor_config.json"))
+    return files if all(map(files.first, needed)) else None
 
 
 def _download(name: str, revision: str | None, weights: tuple[str, ...], *, announce: bool) -> ModelFiles:
-    from huggingface_hub import hf_hub_download, model_info
+    from huggingface_hub import model_info, snapshot_download
 
-    listed = [file.rfilename for file in model_info(name, revision=revision, timeout=_HUB_WAIT_S).siblings or ()]
-    main = [file for file in weights if file in listed][:1]
+    # Patterns cannot express "the first of these that exists", and snapshot_download has no time limit of its own.
+    listed = {file.rfilename for file in model_info(name, revision=revision, timeout=_HUB_WAIT_S).siblings or ()}
+    main = next((file for file in weights if file in listed), "")
     if main and announce:
         say(f"Downloading the encoder {name} from the Hugging Face hub. This happens once.")
-    folder = Path(hf_hub_download(name, "config.json", revision=revision)).parent
-    parts = [file for file in listed if main and _is_part(file, main[0])]
-    # The main file comes last, so that an interrupted download does not look whole.
-    for file in [file for file in _SETTINGS if file in listed] + parts + main:
-        hf_hub_download(name, file, revision=folder.name)
+    patterns = ["config.json", *_SETTINGS, *_SHARDS.get(main, ())]
+    folder = Path(snapshot_download(name, revision=revision, allow_patterns=patterns))
+    if main:  # These two files mark a download as complete, so they are fetched after all the others.
+        snapshot_download(name, revision=folder.name, allow_patterns=[main, _MODULES])
     return ModelFiles(name, folder.name, folder)
-
-
-def _is_part(file: str, main: str) -> bool:
-    """Whether `file` holds weights that `main` points to: ONNX external data, or a safetensors shard."""
-    if main in ONNX:
-        return file.startswith((f"{main}_data", f"{main}.data"))
-    return main.endswith(".json") and file.startswith("model-") and file.endswith(".safetensors")
 
 
 def _digest(folder: Path) -> str:
     names = sorted(path.relative_to(folder).as_posix() for glob in ("*", "*/*") for path in folder.glob(glob))
-    known = ("config.json", *_SETTINGS, *ONNX, *SAFETENSORS)
+    patterns = ("config.json", _MODULES, *_SETTINGS, *ONNX, *SAFETENSORS, *chain(*_SHARDS.values()))
     digest = hashlib.sha256()
     for name in names:
-        if name in known or any(_is_part(name, main) for main in ONNX + SAFETENSORS):
+        if any(fnmatchcase(name, pattern) for pattern in patterns):
             stat = (folder / name).stat()
             digest.update(_file_digest((folder / name).resolve(), (stat.st_size, stat.st_mtime_ns)))
     return digest.hexdigest()[:40]
