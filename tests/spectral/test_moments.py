@@ -12,14 +12,13 @@ from outgrow.spectral.moments import block_moments, sum_moments
 
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(seed=st.integers(0, 1000), cut=st.integers(1, 19))
-def test_moments_add_and_subtract_and_weights_are_repeats(seed, cut):
+def test_moments_add_and_weights_are_repeats(seed, cut):
     rng = np.random.default_rng(seed)
     x, y, counts = rng.standard_normal((20, 3)), rng.standard_normal((20, 2)), rng.integers(1, 4, 20)
     head, tail = (block_moments(x[rows], y[rows], counts[rows]) for rows in (slice(cut), slice(cut, None)))
     whole = block_moments(x.repeat(counts, axis=0), y.repeat(counts, axis=0))
-    for found, expected in ((head + tail, whole), (whole - head, tail)):
-        for name, value in vars(expected).items():
-            np.testing.assert_allclose(getattr(found, name), value, atol=1e-10)
+    for name, value in vars(whole).items():
+        np.testing.assert_allclose(getattr(head + tail, name), value, atol=1e-10)
 
 
 @pytest.mark.parametrize("name", KERNELS)

@@ -1,4 +1,4 @@
-"""Where arrays live, and the few primitives that the array API lacks or that one library does faster."""
+"""Array libraries and devices, and the primitives that the array API lacks or that one library does faster."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _PRECISION_LOCK = threading.RLock()  # torch's precision settings are shared by 
 
 
 def namespace(x: Array) -> Any:
-    """The module of functions for `x`. NumPy follows the standard itself, and is quicker without a wrapper."""
+    """The array API namespace of `x`. NumPy follows the standard itself, and is faster without a wrapper."""
     return np if isinstance(x, np.ndarray) else compat.array_namespace(x)
 
 
@@ -47,15 +47,15 @@ def hosted(value: Any) -> Any:
     return to_host(value) if compat.is_array_api_obj(value) else value
 
 
-def like(x: Array, model: Array) -> Array:
-    """`x` in the library, on the device and in the precision of `model`."""
-    if isinstance(x, np.ndarray) and not isinstance(model, np.ndarray):
+def like(x: Array, template: Array) -> Array:
+    """Convert `x` to the library, device and dtype of `template`."""
+    if isinstance(x, np.ndarray) and not isinstance(template, np.ndarray):
         x = np.require(x, requirements=["C", "W"])  # torch takes neither read-only nor reversed memory
     elif compat.is_torch_array(x):
-        x = x.detach() if compat.is_torch_array(model) else to_host(x)
+        x = x.detach() if compat.is_torch_array(template) else to_host(x)
     elif is_sparse(x):
         x = x.toarray()
-    return namespace(model).asarray(x, dtype=model.dtype, device=compat.device(model))
+    return namespace(template).asarray(x, dtype=template.dtype, device=compat.device(template))
 
 
 def cast(x: Array, dtype: str) -> Array:
@@ -108,13 +108,13 @@ def _torch_device(name: str) -> Any:
 @cache
 def blas() -> ThreadpoolController:
     """The BLAS libraries behind NumPy and SciPy."""
-    import scipy.linalg  # noqa: F401  (its own copy must be loaded to be found)
+    import scipy.linalg  # noqa: F401  (threadpoolctl sees SciPy's BLAS only once it is loaded)
 
     return ThreadpoolController().select(user_api="blas")
 
 
 def one_thread_if(small: bool) -> AbstractContextManager[Any]:
-    """Small matrices gain nothing from threads, and on a busy machine waiting for them takes ten times the work."""
+    """Limit BLAS to one thread for small matrices: on a busy machine, threads can make them ten times slower."""
     return blas().limit(limits=1) if small else nullcontext()
 
 
@@ -141,17 +141,17 @@ def _restore_precision(setting: Any, precision: str) -> None:
 
 
 def symmetric_product(x: Array) -> Array:
-    """x' x for about half the work of a general product."""
+    """x' x, of shape (m, m) for x of shape (n, m), in about half the operations of a general product."""
     width = x.shape[1]
     if isinstance(x, np.ndarray) or width < 512:
-        return x.T @ x  # NumPy sees the symmetry itself
-    found = namespace(x).empty((width, width), dtype=x.dtype, device=x.device)
+        return x.T @ x  # NumPy detects the symmetry and calls syrk.
+    gram = namespace(x).empty((width, width), dtype=x.dtype, device=x.device)
     step = -(-width // 8)
     for start in range(0, width, step):
         stop = min(start + step, width)
         strip = x[:, start:stop].T @ x[:, start:]
-        found[start:stop, start:], found[start:, start:stop] = strip, strip.T
-    return found
+        gram[start:stop, start:], gram[start:, start:stop] = strip, strip.T
+    return gram
 
 
 def exp_in_place(x: Array) -> Array:
@@ -169,7 +169,7 @@ def at_least(x: Array, floor: float) -> Array:
 
 
 def kth_smallest(x: Array, k: int) -> Array:
-    """Each row's k-th smallest entry, counted from 0, as a column."""
+    """The k-th smallest entry of each row, counted from 0, of shape (n, 1)."""
     if isinstance(x, np.ndarray):
         return np.partition(x, k, axis=1)[:, k : k + 1].copy()
     if compat.is_torch_array(x):
@@ -178,7 +178,7 @@ def kth_smallest(x: Array, k: int) -> Array:
 
 
 def manhattan(a: Array, b: Array) -> Array:
-    """The L1 distance between each row of `a` and each row of `b`."""
+    """The L1 distances between the rows of `a` (n, d) and those of `b` (m, d), of shape (n, m)."""
     if compat.is_torch_array(a):
         return sys.modules["torch"].cdist(a, b, p=1)
     from scipy.spatial.distance import cdist
@@ -187,21 +187,21 @@ def manhattan(a: Array, b: Array) -> Array:
 
 
 def cholesky(matrix: Array) -> Array | None:
-    """The lower factor, or None if `matrix` is not positive definite."""
+    """The lower Cholesky factor, or None if `matrix` is not positive definite."""
     try:
         if isinstance(matrix, np.ndarray):
             import scipy.linalg  # NumPy's makes two more copies
 
             return scipy.linalg.cholesky(matrix.T, lower=True, check_finite=False)
         return namespace(matrix).linalg.cholesky(matrix)
-    except Exception as error:  # each library has a class of its own by this name
+    except Exception as error:  # Each library defines a separate LinAlgError.
         if not type(error).__name__.endswith("LinAlgError"):
             raise
         return None
 
 
 def solve_lower(lower: Array, b: Array, *, transposed: bool = False) -> Array:
-    """lower^-1 b, or lower^-T b."""
+    """Solve lower @ x = b, or lower' @ x = b if `transposed`, for a lower triangular matrix."""
     if isinstance(lower, np.ndarray):
         from scipy.linalg import solve_triangular
 

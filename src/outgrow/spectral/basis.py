@@ -1,9 +1,9 @@
-"""A kernel's functions over its landmarks, arranged so that their Gram matrix can be summed cheaply and safely.
+"""Nystrom features, preconditioned so that their Gram matrix can be summed cheaply and accurately.
 
-Summing the raw kernel block's Gram matrix and whitening afterwards is three times less work than whitening each
-block, but it squares the condition number. The middle way is to whiten only a head of the landmarks and take their
-span out of the others: that removes the large eigenvalues for a small product. `make_basis` measures the conditioning
-and takes the cheapest head and precision that are safe.
+Summing the raw kernel block's Gram matrix and whitening afterwards takes a third of the work of whitening each
+block, but it squares the condition number. Partial whitening whitens only the first landmarks (the head) and projects
+them out of the others, which removes the large eigenvalues at the cost of a small product. `make_basis` estimates the
+rounding error, and takes the cheapest head and dtype that keep it below `TOLERANCE`.
 """
 
 from __future__ import annotations
@@ -29,16 +29,16 @@ from outgrow.spectral.chunks import slices
 from outgrow.spectral.kernels import Custom, FeatureKernel, Kernel, Linear, Polynomial
 
 SMALL_JOB = 2e9
-"""Below this many operations (rows x landmarks^2), saving arithmetic is not worth any rounding."""
+"""Jobs with fewer operations than this (rows x landmarks^2) are fast anyway, and are fully whitened in float64."""
 TOLERANCE = 0.02
-"""The most that rounding may disturb the smallest eigenvalue, relatively. Lower is safer, and is slower more often."""
+"""The relative rounding error allowed in the smallest eigenvalue. A lower value picks the slow plans more often."""
 PLANS = (("float32", 0), ("float32", 1 / 8), ("float64", 0), ("float64", 1 / 8), ("float64", 1 / 3))
-"""Precision, and the share of landmarks in the head, cheapest first. If none is safe, all are whitened in float64."""
+"""Pairs of dtype and the head's share of the landmarks, cheapest first. The fallback is full whitening in float64."""
 
 
 @dataclass(frozen=True)
 class Expansion:
-    """f(x) = kernel.block(x - origin, landmarks) @ coefficients + intercept: a fitted student, on the host."""
+    """f(x) = kernel.block(x - origin, landmarks) @ coefficients + intercept maps (n, d) to (n, outputs)."""
 
     kernel: Kernel
     origin: np.ndarray
@@ -49,14 +49,13 @@ class Expansion:
 
     def __call__(self, x: Array, backend: Backend = HOST) -> Array:
         landmarks, weights = backend.put(self.landmarks, self.dtype), backend.put(self.coefficients, self.dtype)
+        chunks = slices(x.shape[0], max(weights.shape[0], x.shape[1]), landmarks)
+        centred = (_centred(x[rows, :], self.origin, landmarks) for rows in chunks)
         with full_precision(weights):
-            parts = [
-                self.kernel.block(_moved(x[rows, :], self.origin, landmarks), landmarks) @ weights
-                for rows in slices(x.shape[0], max(weights.shape[0], x.shape[1]), landmarks)
-            ]
-        found = cast(parts[0] if len(parts) == 1 else namespace(weights).concat(parts), "float64")
-        found += backend.put(self.intercept)
-        return found
+            parts = [self.kernel.block(chunk, landmarks) @ weights for chunk in centred]
+        outputs = cast(parts[0] if len(parts) == 1 else namespace(weights).concat(parts), "float64")
+        outputs += backend.put(self.intercept)
+        return outputs
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ class Basis:
     def features(self, x: Array) -> Array:
         """F(x), of shape (rows, width)."""
         with full_precision(self.shift):
-            block = self.kernel.block(_moved(x, self.origin, self.landmarks), self.landmarks)
+            block = self.kernel.block(_centred(x, self.origin, self.landmarks), self.landmarks)
             block -= self.shift
             return self._transformed(block)
 
@@ -120,12 +119,12 @@ class Basis:
 
 
 def make_basis(kernel: Kernel, landmarks: np.ndarray, rows: int, backend: Backend, *, precision: str = "auto") -> Basis:
-    """The basis for a fit on `rows` rows. `precision="float64"` takes no short cut."""
+    """The basis for a fit on `rows` rows. `precision="float64"` always whitens fully, in float64."""
     if isinstance(kernel, Linear) and landmarks.shape[1] > max(2 * landmarks.shape[0], 2048):
         kernel = Polynomial(1.0, degree=1, coef0=0.0)  # the same kernel; its landmarks are fewer than its features
     origin = landmarks.mean(axis=0) if kernel.stationary else np.zeros(landmarks.shape[1])
     if (landmarks == landmarks.astype(np.float32)).all():
-        origin = origin.astype(np.float32).astype(np.float64)  # so that float32 rows need not be widened to move
+        origin = origin.astype(np.float32).astype(np.float64)  # Float32 rows can then be centred in float32.
     points = backend.put(landmarks - origin)
     xp = namespace(points)
     if isinstance(kernel, FeatureKernel):
@@ -142,7 +141,7 @@ def make_basis(kernel: Kernel, landmarks: np.ndarray, rows: int, backend: Backen
             points, matrix = xp.take(points, index, axis=0), xp.take(xp.take(matrix, index, axis=0), index, axis=1)
             factor = _factor(matrix)
         if precision == "auto":
-            dtype, share = next((p for p in PLANS if _rounding(matrix, factor, *p) < TOLERANCE), (dtype, share))
+            dtype, share = next((p for p in PLANS if _rounding_error(matrix, factor, *p) < TOLERANCE), (dtype, share))
 
     count = points.shape[0]
     h = int(share * count)
@@ -157,18 +156,18 @@ def make_basis(kernel: Kernel, landmarks: np.ndarray, rows: int, backend: Backen
     return Basis(kernel, origin, points, dtype, shift, whiten, cast(factor[h:, :h].T * 1.0, dtype), identity)
 
 
-def _moved(x: Array, origin: np.ndarray, model: Array) -> Array:
-    """x - origin, like `model`. The difference is taken before any precision is given up."""
+def _centred(x: Array, origin: np.ndarray, template: Array) -> Array:
+    """x - origin in the dtype and on the device of `template`. The subtraction comes before any rounding."""
     if not origin.any():
-        return like(x, model)
+        return like(x, template)
     if str(x.dtype).endswith("float32") and (origin == origin.astype(np.float32)).all():
-        return like(x, model) - like(origin, model)
-    wide = cast(model[:1, :], "float64")
-    return like(like(x, wide) - like(origin, wide), model)
+        return like(x, template) - like(origin, template)
+    wide = cast(template[:1, :], "float64")
+    return like(like(x, wide) - like(origin, wide), template)
 
 
 def _factor(matrix: Array, *, check_symmetry: bool = False) -> Array:
-    """The Cholesky factor of the landmarks' kernel matrix, with the least jitter that covers its rounding."""
+    """The Cholesky factor of the landmarks' kernel matrix, with the smallest diagonal jitter that succeeds."""
     xp = namespace(matrix)
     size = float(xp.sum(xp.abs(xp.linalg.diagonal(matrix)))) or 1.0
     if not np.isfinite(size):
@@ -191,21 +190,21 @@ def _pivots(factor: Array) -> np.ndarray:
 
 
 def _independent(factor: Array) -> np.ndarray:
-    """The landmarks that are not near-copies of earlier ones. A copy adds nothing but ill-conditioning."""
+    """Indices of the landmarks that are not near-duplicates of earlier ones, which only worsen the conditioning."""
     pivots = _pivots(factor)
     return np.flatnonzero(pivots > 0.01 * np.median(pivots[len(pivots) // 2 :]))
 
 
-def _rounding(matrix: Array, factor: Array, dtype: str, share: float) -> float:
-    """Roughly how much a plan's rounding disturbs the smallest eigenvalue, relatively.
+def _rounding_error(matrix: Array, factor: Array, dtype: str, share: float) -> float:
+    """Estimate the relative error that a plan's rounding causes in the smallest eigenvalue.
 
-    With M landmarks and late pivots p, that eigenvalue is about p / M. Rounding the sums of features of variance g
-    adds eps sqrt(M) g / p to it, and rounding kernel values of size k adds (eps k)^2 M / p.
+    With M landmarks whose last Cholesky pivots are about p, that eigenvalue is about p / M. Rounding the sums of
+    features of variance g adds eps sqrt(M) g / p to it, and rounding kernel values of size k adds (eps k)^2 M / p.
     """
     xp = namespace(matrix)
     count, h = matrix.shape[0], int(share * matrix.shape[0])
     pivots = _pivots(factor)
-    late = 1 / np.mean(1 / pivots[-max(1, count // 4) :])
-    probe = factor[-64:, h:] @ factor[h:, h:].T if h else matrix[-64:, :] - xp.mean(matrix, axis=0)
+    pivot = 1 / np.mean(1 / pivots[-max(1, count // 4) :])
+    sample = factor[-64:, h:] @ factor[h:, h:].T if h else matrix[-64:, :] - xp.mean(matrix, axis=0)
     eps = float(np.finfo(dtype).eps)
-    return eps * count**1.5 * float(xp.mean(probe * probe)) / late**2 + (eps * count * pivots[0] / late) ** 2
+    return eps * count**1.5 * float(xp.mean(sample * sample)) / pivot**2 + (eps * count * pivots[0] / pivot) ** 2

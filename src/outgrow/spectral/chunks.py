@@ -28,8 +28,8 @@ DEVICE_CHUNK_CELLS = 2**27
 FAN_IN = 8
 """Results summed by one Dask task: a wider tree has fewer steps, and holds more matrices on one worker."""
 PIECES_AT_ONCE = 4
-"""Pieces of a stream that are worked on together. More keep more cores busy between products, and each takes memory."""
-_FEWEST_CELLS = 2**22  # smaller Dask chunks are joined: their Gram matrices would outweigh their rows
+"""Pieces of a stream that are processed concurrently. More of them keep more cores busy, and take more memory."""
+_MIN_DASK_CELLS = 2**22  # Smaller Dask chunks are merged, since their Gram matrices would be larger than they are.
 _POOL = "outgrow-chunks"
 
 
@@ -58,11 +58,11 @@ class Parts:
             return x
         if compat.is_dask_array(x):
             x = x.rechunk({0: "auto" if x.numblocks[1] > 1 else x.chunks[0], 1: -1})
-            x = x.rechunk({0: _merged(x.chunks[0], _FEWEST_CELLS // max(width, x.shape[1], 1) if width else 0)})
+            x = x.rechunk({0: _merged(x.chunks[0], _MIN_DASK_CELLS // max(width, x.shape[1], 1) if width else 0)})
             return cls(list(x.to_delayed().ravel()), np.cumsum([0, *x.chunks[0]]).tolist(), remote=True)
         host = backend == HOST and (not compat.is_array_api_obj(x) or isinstance(x, np.ndarray))
         cells = DEVICE_CHUNK_CELLS if str(backend.device).startswith("cuda") else CHUNK_CELLS
-        count = _count(x.shape[0], max(width, x.shape[1]), cells)
+        count = _chunk_count(x.shape[0], max(width, x.shape[1]), cells)
         if host and count > 1:
             count = min(-(-count // _threads()) * _threads(), x.shape[0])  # so that no thread idles at the end
         bounds = _even_bounds(x.shape[0], count)
@@ -73,28 +73,28 @@ class Parts:
         return replace(self, steps=(*self.steps, step))
 
     def in_turn(self) -> Parts:
-        """These parts, worked on one after another where they are local."""
+        """These parts, processed sequentially instead of in threads. Dask parts are not affected."""
         return replace(self, threaded=False)
 
     def map(self, work: Callable[..., T], *aligned: Any) -> list[T]:
-        """work(part, *the same rows of each aligned array) for every part, in order."""
+        """Call work(part, *rows) for every part in order, where `rows` are that part's rows of each aligned array."""
         return list(self.each(work, *aligned))
 
     def each(self, work: Callable[..., T], *aligned: Any) -> Iterator[T]:
-        """What `map` gives, worked out only a little ahead of its use where the parts are local."""
+        """A lazy `map`: local parts are computed only a few ahead of the consumer."""
         if not self.remote:
             return self._local(work, aligned)
         return (result for results in _compute(self._delayed(list, work, aligned)) for result in results)
 
     def sum(self, work: Callable[..., T], *aligned: Any) -> T:
-        """The sum of what `map` would give, without holding its terms. The order of addition is fixed."""
+        """Sum the results of `map` without holding them all. The order of addition is fixed."""
         if not self.remote:
             return total(self._local(work, aligned))
         import dask
 
-        terms = self._delayed(_subtotal, work, aligned)
+        terms = self._delayed(total, work, aligned)
         while len(terms) > 1:
-            terms = [dask.delayed(_subtotal)(terms[i : i + FAN_IN]) for i in range(0, len(terms), FAN_IN)]
+            terms = [dask.delayed(total)(terms[i : i + FAN_IN]) for i in range(0, len(terms), FAN_IN)]
         return _compute(terms)[0]
 
     def _spans(self, aligned: Sequence[Any]) -> Iterator[tuple[Any, list[Any]]]:
@@ -103,14 +103,14 @@ class Parts:
                 yield source, [_cut(array, *span) for array in aligned]
 
     def _delayed(self, gather: Callable[[Any], Any], work: Callable[..., Any], aligned: Sequence[Any]) -> list[Any]:
-        """A task for each part. What they share is one node of the graph: it travels to each worker once, and, unlike
-        scattered data, outlives the worker that held it."""
+        """One Dask task for each part. The shared function is a single node of the graph, so it is sent to each worker
+        once and, unlike scattered data, survives the loss of a worker."""
         import dask
 
         shared = dask.delayed(partial(_run_part, gather, self.pieces, partial(_run, work, self.steps)), traverse=False)
         return [
-            dask.delayed(operator.call)(shared, source if _is_delayed(source) else dask.delayed(source)(), *rest)
-            for source, rest in self._spans(aligned)
+            dask.delayed(operator.call)(shared, load if dask.is_dask_collection(load) else dask.delayed(load)(), *rest)
+            for load, rest in self._spans(aligned)
         ]
 
     def _local(self, work: Callable[..., T], aligned: Sequence[Any]) -> Iterator[T]:
@@ -120,7 +120,7 @@ class Parts:
         if self.pieces:
             pieces = ((piece, rest) for source, rest in self._spans(aligned) for piece in self.pieces(source()))
             return _in_order((partial(run, piece, *rest) for piece, rest in pieces), min(threads, PIECES_AT_ONCE))
-        calls = (partial(_load_then, source, run, *rest) for source, rest in self._spans(aligned))
+        calls = (partial(lambda load, rest: run(load(), *rest), *span) for span in self._spans(aligned))
         return _in_order(calls, threads if threads <= len(self.sources) else 1)
 
 
@@ -148,22 +148,22 @@ def _compute(tasks: list[Any]) -> tuple[Any, ...]:
         return dask.compute(*tasks)
 
 
-def total(terms: Iterable[T]) -> T:
-    """The sum of terms that need not be numbers."""
-    return reduce(operator.add, terms)
+def total(terms: Iterable[Any]) -> Any:
+    """The sum of the terms that are not None, or None if there are none: a stream may have no pieces."""
+    return reduce(lambda a, b: b if a is None else a + b, (term for term in terms if term is not None), None)
 
 
 def slices(rows: int, width: int, x: Array = None) -> list[slice]:
-    """Even runs of rows that bound a block of `width` columns, within a part that someone else cut."""
+    """Equal slices of `rows` rows, each small enough for a block of `width` columns on the device of `x`."""
     on_device = x is not None and compat.is_torch_array(x) and x.device.type != "cpu"
-    count = _count(rows, width, DEVICE_CHUNK_CELLS if on_device else CHUNK_CELLS)
+    count = _chunk_count(rows, width, DEVICE_CHUNK_CELLS if on_device else CHUNK_CELLS)
     return [slice(*span) for span in pairwise(_even_bounds(rows, count))]
 
 
 def take_rows(x: Any, rows: np.ndarray) -> Any:
     """The sorted `rows` of an array, brought to the host, or of an Arrow table."""
     if compat.is_dask_array(x) and len(rows):  # cut each chunk where it lies: indexing would shuffle between workers
-        return np.concatenate(_only(Parts.of(x, 0), rows).map(to_host))
+        return np.concatenate(_selected_rows(Parts.of(x, 0), rows).map(to_host))
     if isinstance(x, np.ndarray) or is_sparse(x) or compat.is_dask_array(x):
         return to_host(x[rows])
     if not compat.is_array_api_obj(x):
@@ -172,7 +172,7 @@ def take_rows(x: Any, rows: np.ndarray) -> Any:
     return to_host(xp.take(x, xp.asarray(rows, device=compat.device(x)), axis=0))
 
 
-def _only(parts: Parts, rows: np.ndarray) -> Parts:
+def _selected_rows(parts: Parts, rows: np.ndarray) -> Parts:
     """The chunks of a Dask array that hold any of the sorted `rows`, each cut down to those rows."""
     import dask
 
@@ -195,22 +195,6 @@ def _run_part(gather: Callable[[Any], T], pieces: Any, run: Callable[..., Any], 
     return gather(run(piece, *rest) for piece in (pieces(part) if pieces else [part]))
 
 
-def _subtotal(terms: Iterable[Any]) -> Any:
-    """None stands for the sum of nothing: a stream may have no pieces."""
-    found = None
-    for term in terms:
-        found = term if found is None else found if term is None else found + term
-    return found
-
-
-def _load_then(source: Callable[[], Any], step: Callable[..., Any], *rest: Any) -> Any:
-    return step(source(), *rest)
-
-
-def _is_delayed(source: object) -> bool:
-    return hasattr(source, "__dask_graph__")
-
-
 def _cut(x: Any, start: int, stop: int) -> Any:
     if x is None:
         return None
@@ -219,7 +203,7 @@ def _cut(x: Any, start: int, stop: int) -> Any:
     return x[start:stop, ...] if compat.is_array_api_obj(x) else x[start:stop]
 
 
-def _count(rows: int, width: int, cells: int) -> int:
+def _chunk_count(rows: int, width: int, cells: int) -> int:
     return max(1, -(-rows // max(1, cells // max(1, width))))
 
 
@@ -238,5 +222,5 @@ def _even_bounds(rows: int, count: int) -> list[int]:
 
 
 def _threads() -> int:
-    """As many as BLAS would use, so that OMP_NUM_THREADS and threadpoolctl are obeyed."""
+    """The number of threads that BLAS would use, which respects OMP_NUM_THREADS and threadpoolctl."""
     return max((library["num_threads"] for library in blas().info()), default=1)

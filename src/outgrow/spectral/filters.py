@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 LEVELS = 32
-"""Levels in a sweep: two or three to a decade. More cost little, and gain less."""
+"""Levels in a sweep: two or three to a decade. A finer sweep costs little, but barely lowers the error."""
 
 
 @dataclass(frozen=True)
 class Filter:
-    """`shrink(values, levels)` has shape (levels, modes). `sweep(values)` gives levels from the smoothest on."""
+    """`shrink(values, levels)` has shape (levels, modes). `sweep(values)` lists the levels, smoothest first."""
 
     shrink: Callable[[np.ndarray, np.ndarray], np.ndarray]
     sweep: Callable[[np.ndarray], np.ndarray]
@@ -25,7 +25,7 @@ def _ridge_levels(values: np.ndarray) -> np.ndarray:
 
 
 def _cutoff_levels(values: np.ndarray) -> np.ndarray:
-    """Every count up to 64, where one mode matters, then steps of a tenth."""
+    """Every number of modes up to 64, where a single mode matters, and then steps of 10%."""
     steps = np.ceil(64 * 1.1 ** np.arange(64))
     return np.unique(np.minimum(np.r_[1:64, steps], len(values)))
 

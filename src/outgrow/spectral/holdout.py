@@ -12,7 +12,7 @@ from outgrow.spectral.modes import Modes
 
 
 def path(phi: Array, signal: np.ndarray, shrink: np.ndarray) -> Array:
-    """sum_k s_k phi_k signal_k for each row of `shrink`, of shape (rows, levels, outputs)."""
+    """The fits (n, levels, outputs) for modes `phi` (n, r), `signal` (r, outputs) and filters `shrink` (levels, r)."""
     coefficients = (shrink.T[:, :, None] * signal[:, None, :]).reshape(len(signal), len(shrink) * signal.shape[1])
     return namespace(phi).reshape(phi @ like(coefficients, phi), (phi.shape[0], len(shrink), signal.shape[1]))
 
@@ -20,7 +20,7 @@ def path(phi: Array, signal: np.ndarray, shrink: np.ndarray) -> Array:
 def leave_one_out(modes: Modes, phi: Array, shrink: np.ndarray, targets: Array, weights: Array | None = None) -> Array:
     """y - (y - fit) / (1 - leverage), of shape (rows, levels, outputs), with the modes held fixed.
 
-    The leverage is not capped: near 1, a cap would hand each row its own label back. A row of weight 0 gets the fit.
+    The leverage is not capped: a cap would leak a row's label into its prediction. A row of weight 0 gets the fit.
     """
     fit = path(phi, modes.signal, shrink) + like(modes.mean, phi)
     leverage = ((phi * phi) @ like(shrink.T, phi) + float(modes.intercept)) / modes.weight
@@ -39,10 +39,10 @@ def generalised_error(modes: Modes, shrink: np.ndarray, rows: float) -> np.ndarr
 
 @dataclass(frozen=True)
 class GroupHoldout:
-    """Turns a smoother's residuals into those of fits without each row's group: (I - H_gg)^-1 r_g. On the host.
+    """Turns a linear smoother's residuals r into leave-one-group-out residuals, (I - H_gg)^-1 r_g, on the host.
 
-    `alone` is 1 / (1 - leverage), which serves rows that are their own group. Each block is (rows, left, right) for
-    groups of one size, where (I - H_gg)^-1 = I + left @ right has the rank of the group or of the smoother.
+    `alone` (n,) is 1 / (1 - leverage), for rows without group-mates. Each block is (rows, left, right) for the groups
+    of one size, where (I - H_gg)^-1 = I + left @ right. `right` is None, the identity, if the groups are small.
     """
 
     alone: np.ndarray
@@ -63,12 +63,12 @@ class GroupHoldout:
         return cls(1 / (1 - weights * np.einsum("ij,ij->i", psi, psi, dtype=np.float64)), tuple(blocks))
 
     def __call__(self, residuals: np.ndarray) -> np.ndarray:
-        """`residuals` has a column for each row: its shape is (outputs, rows)."""
-        found = residuals * self.alone.astype(residuals.dtype)
+        """Both `residuals` and the result have shape (outputs, n)."""
+        held_out = residuals * self.alone.astype(residuals.dtype)
         for rows, left, right in self.blocks:
-            own = np.moveaxis(residuals[:, rows], 0, -1)
-            found[:, rows] = np.moveaxis(own + left @ (own if right is None else right @ own), -1, 0)
-        return found
+            group = np.moveaxis(residuals[:, rows], 0, -1)
+            held_out[:, rows] = np.moveaxis(group + left @ (group if right is None else right @ group), -1, 0)
+        return held_out
 
 
 def by_size(groups: np.ndarray | None) -> list[np.ndarray]:

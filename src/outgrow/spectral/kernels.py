@@ -18,14 +18,14 @@ class Kernel(ABC):
     """A positive semi-definite kernel, which the engine expands over landmarks."""
 
     stationary: ClassVar[bool] = False
-    """Whether only differences of rows matter. The engine then moves the origin into the data, for precision."""
+    """Whether only differences of rows matter. The engine then centres the rows, which reduces rounding."""
 
     @abstractmethod
     def __call__(self, a: Array, b: Array) -> Array:
         """k(a_i, b_j) for a of shape (n, d) and b of shape (m, d), as a new array of shape (n, m)."""
 
     def block(self, x: Array, landmarks: Array) -> Array:
-        """The functions that a student combines, at each row of `x`, as a new array."""
+        """The basis functions at the rows of `x` (n, d), as a new array of shape (n, functions)."""
         return self(x, landmarks)
 
 
@@ -34,7 +34,7 @@ class FeatureKernel(Kernel):
 
     uses_landmarks: ClassVar[bool] = False
     power: ClassVar[int] = 1
-    """The eigenvalues are raised to this."""
+    """The exponent that is applied to the eigenvalues."""
 
     @abstractmethod
     def block(self, x: Array, landmarks: Array) -> Array:
@@ -50,7 +50,7 @@ class FeatureKernel(Kernel):
 
 
 def scaled_distances(a: Array, b: Array, scale: float = 1.0) -> Array:
-    """scale * |a_i - b_j|^2, as one matrix product with the norms as two more columns."""
+    """scale * |a_i - b_j|^2, of shape (n, m). The norms are appended as columns, so that one product gives it."""
     xp = namespace(a)
     a_norms, b_norms = (xp.vecdot(side, side)[:, None] for side in (a, b))
     left = xp.concat([a, a_norms, xp.ones_like(a_norms)], axis=1)
@@ -59,7 +59,7 @@ def scaled_distances(a: Array, b: Array, scale: float = 1.0) -> Array:
 
 
 def _distances(a: Array, b: Array, scale: float) -> Array:
-    """scale * |a_i - b_j|. The root would blow rounding up to its own root, so rounding is taken off first."""
+    """scale * |a_i - b_j|. A square root turns an error of eps into sqrt(eps), so that is subtracted first."""
     xp = namespace(a)
     rounding = 8 * float(xp.finfo(a.dtype).eps) * float(xp.mean(xp.vecdot(b, b))) * scale**2
     squared = scaled_distances(a, b, scale**2)
@@ -158,9 +158,9 @@ class Diffusion(FeatureKernel):
     def block(self, x: Array, landmarks: Array) -> Array:
         xp = namespace(x)
         weights = scaled_distances(x, landmarks)
-        edge = kth_smallest(weights, min(self.neighbours, landmarks.shape[0] - 1))
+        radius = kth_smallest(weights, min(self.neighbours, landmarks.shape[0] - 1))
         weights *= -1.0
-        weights += edge * 1.001 + 1e-30  # a little past the edge, so that tied landmarks share the weight
+        weights += radius * 1.001 + 1e-30  # The margin lets tied landmarks share the weight.
         weights = at_least(weights, 0.0)
         weights /= at_least(xp.sum(weights, axis=1, keepdims=True), 1e-30)
         return weights
@@ -179,7 +179,7 @@ class ReLU(Kernel):
         xp = namespace(a)
         lengths = xp.linalg.vector_norm(a, axis=1)[:, None] * xp.linalg.vector_norm(b, axis=1)
         cosine = a @ b.T / at_least(lengths * 1.0, 1e-30)
-        # The arc cosine would blow rounding near 1 up to its root, so parallel rows are made exactly parallel.
+        # Near 1, the arc cosine turns an error of eps into sqrt(eps), so such cosines are rounded to 1 or -1.
         parallel = xp.abs(cosine) > 1 - 8 * float(xp.finfo(a.dtype).eps)
         cosine = xp.where(parallel, xp.sign(cosine), cosine)
         angle = xp.acos(cosine)
@@ -230,13 +230,13 @@ class Custom(Kernel):
     function: Callable[[np.ndarray, np.ndarray], np.ndarray]
 
     def __call__(self, a: Array, b: Array) -> Array:
-        found = np.array(to_host(self.function(to_host(a), to_host(b))), dtype=float)
-        if found.shape != (a.shape[0], b.shape[0]) or not np.isfinite(found).all():
+        matrix = np.array(to_host(self.function(to_host(a), to_host(b))), dtype=float)
+        if matrix.shape != (a.shape[0], b.shape[0]) or not np.isfinite(matrix).all():
             raise OutgrowError(
                 f"The kernel function must return a finite {a.shape[0]} x {b.shape[0]} matrix for two matrices with "
-                f"that many rows. It returned shape {found.shape}."
+                f"that many rows. It returned shape {matrix.shape}."
             )
-        return like(found, a)
+        return like(matrix, a)
 
 
 KERNELS: dict[str, type[Kernel]] = {

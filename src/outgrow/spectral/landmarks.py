@@ -19,7 +19,7 @@ def choose_landmarks(x: Array, candidates: np.ndarray | int, count: int, rng: np
 
 
 def median_squared_distance(landmarks: np.ndarray) -> float:
-    """The typical |x - y|^2 between two different rows: the unit in which kernel widths are set."""
+    """The median of |x - y|^2 over pairs of the first 400 landmarks. Kernel widths are multiples of it."""
     sample = landmarks[:400] - landmarks[:400].mean(axis=0)
     if len(sample) < 2:
         return 1.0

@@ -12,9 +12,9 @@ from outgrow.spectral.kernels import FeatureKernel
 from outgrow.spectral.moments import Moments
 
 RANK_TOLERANCE = {"float64": 1e-13, "float32": 1e-8}
-"""Eigenvalues below this share of the largest are rounding, by the precision of the sums."""
+"""For each dtype of the sums, the share of the largest eigenvalue below which an eigenvalue is rounding error."""
 GRADED = 1e8
-"""Feature variances that span more than this would lose real modes below the rank tolerance."""
+"""If feature variances differ by more than this factor, real modes would fall below the rank tolerance."""
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ def decompose(basis: Basis, moments: Moments, *, intercept: bool = True) -> Mode
     cross = moments.cross / moments.weight - mean[:, None] * target_mean
     centre = mean
     if not intercept:
-        whole = mean + offset
-        gram += whole[:, None] * whole
-        cross += whole[:, None] * target_mean
+        raw_mean = mean + offset
+        gram += raw_mean[:, None] * raw_mean
+        cross += raw_mean[:, None] * target_mean
         centre, target_mean = -offset, xp.zeros_like(target_mean)
 
     power = 1
@@ -83,10 +83,10 @@ def decompose(basis: Basis, moments: Moments, *, intercept: bool = True) -> Mode
 
 
 def in_basis_order(modes: Modes, eigenvalues: np.ndarray) -> Modes:
-    """A Mercer kernel's own basis as the modes: orthonormalised over the rows, from the largest given eigenvalue down.
+    """Use a Mercer kernel's basis as the modes, orthonormalised over the rows in order of decreasing eigenvalue.
 
     The sample's eigenvectors mix basis functions whose eigenvalues are close, so "the first m" would mean nothing.
-    Rows too few to tell the basis functions apart keep the sample's modes.
+    If the rows are too few for the basis to have full rank on them, the sample's modes are kept.
     """
     order = np.argsort(-eigenvalues, kind="stable")[: np.count_nonzero(eigenvalues)]
     if len(order) != len(modes.values):
@@ -97,27 +97,27 @@ def in_basis_order(modes: Modes, eigenvalues: np.ndarray) -> Modes:
 
 
 def _leading(matrix: Array, tolerance: float) -> tuple[Array, Array]:
-    """The eigenvalues above rounding, and their eigenvectors divided by their roots."""
+    """The r eigenvalues above rounding error, and their eigenvectors (m, r), each divided by sqrt(eigenvalue)."""
     values, vectors = eigh(matrix)
     host = to_host(values)
-    rank = int(np.sum(host > max(tolerance * host[0], -2 * host[-1], 1e-300)))  # a negative one shows the rounding
+    rank = int(np.sum(host > max(tolerance * host[0], -2 * host[-1], 1e-300)))  # Negative values are rounding.
     return values[:rank], vectors[:, :rank] / namespace(values).sqrt(values[:rank])
 
 
-def _feature_modes(gram: Array, root: Array) -> tuple[Array, Array]:
-    """Modes of features whose prior standard deviations are `root`."""
+def _feature_modes(gram: Array, prior_std: Array) -> tuple[Array, Array]:
+    """Eigenvalues (r,) and vectors (m, r) for features with the covariance `gram` and the prior scales `prior_std`."""
     xp = namespace(gram)
     tolerance = RANK_TOLERANCE["float64"]
-    scaled = gram * root * root[:, None]
-    spread = to_host(xp.linalg.diagonal(scaled))
-    if not (spread > 0).any() or spread.max() < GRADED * spread[spread > 0].min():
+    scaled = gram * prior_std * prior_std[:, None]
+    variances = to_host(xp.linalg.diagonal(scaled))
+    if not (variances > 0).any() or variances.max() < GRADED * variances[variances > 0].min():
         values, vectors = _leading(scaled, tolerance)
-        return values, vectors * root[:, None]
-    # Find the rank on the correlations, then the eigenvalues by a singular value decomposition, which squares nothing.
-    deviation = like(np.sqrt(np.where(spread > 0, spread, np.inf)), gram)
+        return values, vectors * prior_std[:, None]
+    # Find the rank on the correlations, then the eigenvalues by an SVD, which does not square the condition number.
+    deviation = like(np.sqrt(np.where(variances > 0, variances, np.inf)), gram)
     values, inverse = _leading(scaled / deviation / deviation[:, None], tolerance)
-    half = inverse * values * like(np.sqrt(np.maximum(spread, 0)), gram)[:, None]
+    half = inverse * values * like(np.sqrt(np.maximum(variances, 0)), gram)[:, None]
     left, singular, right = xp.linalg.svd(half, full_matrices=False)
-    full_rank = values.shape[0] == np.count_nonzero(spread > 0)
+    full_rank = values.shape[0] == np.count_nonzero(variances > 0)
     vectors = (inverse / deviation[:, None]) @ right.T if full_rank else left / singular
-    return singular * singular, vectors * root[:, None]
+    return singular * singular, vectors * prior_std[:, None]

@@ -1,4 +1,4 @@
-"""Weighted sums over rows. They add and subtract, so one code path serves chunks, folds, devices and clusters."""
+"""Weighted sums over rows. They are additive, so one code path serves chunks, devices and clusters."""
 
 from __future__ import annotations
 
@@ -23,15 +23,12 @@ class Moments:
     def __add__(self, other: Moments) -> Moments:
         return Moments(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
 
-    def __sub__(self, other: Moments) -> Moments:
-        return Moments(*(getattr(self, field.name) - getattr(other, field.name) for field in fields(self)))
-
 
 def block_moments(features: Array, targets: Array, weights: Array | None = None) -> Moments:
-    """The moments of one block. Centre the targets roughly beforehand, or their sums lose precision."""
+    """The moments of features (n, M) and targets (n, outputs). Uncentred targets lose precision in the sums."""
     xp = namespace(features)
     targets = like(targets, features)
-    targets = xp.concat([targets, xp.ones_like(targets[:, :1])], axis=1)  # the ones give the plain sums for free
+    targets = xp.concat([targets, xp.ones_like(targets[:, :1])], axis=1)  # The ones yield the column sums.
     if weights is not None:
         root = xp.sqrt(like(weights, features))[:, None]
         features, targets = features * root, targets * root

@@ -1,4 +1,4 @@
-"""BERT's family from safetensors weights as an ONNX graph, so that most sentence encoders need no torch."""
+"""Builds an ONNX graph from the safetensors weights of a BERT-like model, so that most encoders need no torch."""
 
 from __future__ import annotations
 
@@ -29,14 +29,14 @@ def is_bert(files: ModelFiles) -> bool:
 
 def bert_network(files: ModelFiles, device: str | None) -> networks.Network:
     """Token vectors are looked up in NumPy, which keeps the vocabulary, most of the weights, out of the graph."""
-    import onnx  # Also teaches NumPy bfloat16, in which some weights come.
+    import onnx  # Importing it also registers bfloat16, which some weights use, with NumPy.
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
     config = files.settings("config.json")
     try:
         weights = {_plain_name(name): array for name, array in load_file(files.folder / _FILE).items()}
-        words, places, kinds = (
+        words, positions, token_types = (
             weights[f"embeddings.{table}_embeddings.weight"] for table in ("word", "position", "token_type")
         )
         graph = _graph(config, lambda name: weights[name].astype(np.float32, copy=False))
@@ -45,12 +45,12 @@ def bert_network(files: ModelFiles, device: str | None) -> networks.Network:
     opsets = [onnx.helper.make_opsetid("", 17), onnx.helper.make_opsetid(_FUSED, 1)]
     model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=8)
     session = networks.onnx_session(model.SerializeToString(), device)
-    first_place = config.get("pad_token_id", 1) + 1 if config["model_type"] in _ROBERTAS else 0
-    places = places[first_place:].astype(np.float32) + kinds[0].astype(np.float32)
+    first_position = config.get("pad_token_id", 1) + 1 if config["model_type"] in _ROBERTAS else 0
+    positions = positions[first_position:].astype(np.float32) + token_types[0].astype(np.float32)
 
     def run(inputs: dict[str, np.ndarray]) -> np.ndarray:
         ids = inputs["input_ids"]
-        tokens = words[ids].astype(np.float32, copy=False) + places[: ids.shape[1]]
+        tokens = words[ids].astype(np.float32, copy=False) + positions[: ids.shape[1]]
         return session.run(None, {"tokens": tokens, "lengths": inputs["attention_mask"].sum(1, np.int32)})[0]
 
     return networks.on_onnx(run, session)
@@ -71,7 +71,7 @@ def _graph(config: dict[str, Any], weight: Callable[[str], np.ndarray]) -> Any:
 
     def node(operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
         output = f"{operator}{len(nodes)}"
-        names = [given if isinstance(given, str) else f"{output}.{place}" for place, given in enumerate(inputs)]
+        names = [given if isinstance(given, str) else f"{output}.{index}" for index, given in enumerate(inputs)]
         pairs = zip(inputs, names, strict=True)
         constants.extend(numpy_helper.from_array(given, name) for given, name in pairs if not isinstance(given, str))
         nodes.append(helper.make_node(operator, names, [output], **attributes))
@@ -97,7 +97,7 @@ def _graph(config: dict[str, Any], weight: Callable[[str], np.ndarray]) -> Any:
         widened = node("MatMul", x, weight(f"{layer}.intermediate.dense.weight").T)
         activated = node("BiasGelu", widened, weight(f"{layer}.intermediate.dense.bias"), domain=_FUSED)
         x = project_and_add(activated, x, f"{layer}.output")
-    shape = ["texts", "places", config["hidden_size"]]
+    shape = ["texts", "positions", config["hidden_size"]]
     tokens, states = (helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in ("tokens", x))
     lengths = helper.make_tensor_value_info("lengths", TensorProto.INT32, ["texts"])
     return helper.make_graph(nodes, "bert", [tokens, lengths], [states], constants)

@@ -21,7 +21,7 @@ from outgrow.errors import OutgrowError
 from outgrow.features.encoders.progress import progress, say
 
 _DEFAULT_MB = 2048  # About a million 384-wide vectors.
-_FEWEST = 16  # Fewer items are embedded faster than a write reaches the disk.
+_MIN_ITEMS = 16  # Fewer items are embedded faster than a write reaches the disk.
 _SAVE_EVERY_S = 2  # A kill loses this much work; each save waits for the disk.
 _KEYS_PER_QUERY = 500
 
@@ -35,15 +35,15 @@ def digests(settings: str, contents: Iterable[bytes]) -> list[bytes]:
 
 
 def embed_once(
-    keys: Sequence[bytes], width: int, compute: Callable[[np.ndarray], Batches], things: str, tip: str = ""
+    keys: Sequence[bytes], width: int, compute: Callable[[np.ndarray], Batches], noun: str, tip: str = ""
 ) -> np.ndarray:
-    """One vector for each key: from the cache where it is there, else from `compute(positions)`, saved as they come."""
+    """Vectors (len(keys), width). Those not in the cache come from `compute(positions)`, and are added to it."""
     vectors = np.empty((len(keys), width), np.float32)
-    cache = Cache.from_environment(wanted=len(keys) >= _FEWEST)
+    cache = Cache.from_environment(wanted=len(keys) >= _MIN_ITEMS)
     missing = np.flatnonzero(~cache.read(keys, vectors))
     unsaved: list[int] = []
     saved_at = time.monotonic()
-    with progress(things, len(missing), tip) as advance:
+    with progress(noun, len(missing), tip) as advance:
         try:
             for positions, batch in compute(missing) if len(missing) else ():
                 if not np.isfinite(batch).all():
@@ -60,11 +60,10 @@ def embed_once(
 
 
 class Cache:
-    """At most about `most_bytes` of vectors; the oldest go first. A cache that cannot be used only costs time."""
+    """Holds about `most_bytes` of vectors, and evicts the oldest first. After an error it warns and turns off."""
 
     def __init__(self, path: Path, most_bytes: int) -> None:
-        self.path = path
-        self.most_bytes = most_bytes
+        self.path, self.most_bytes = path, most_bytes
 
     @classmethod
     def from_environment(cls, *, wanted: bool = True) -> Cache:
@@ -75,28 +74,30 @@ class Cache:
         return cls(folder / "embeddings.sqlite", int(megabytes) * 2**20 if wanted else 0)
 
     def read(self, keys: Sequence[bytes], out: np.ndarray) -> np.ndarray:
-        """Fill the rows of `out` whose keys are stored, and say which those are."""
-        found = np.zeros(len(keys), bool)
+        """Fill the rows of `out` whose keys are stored, and return a boolean mask of those rows."""
+        hits = np.zeros(len(keys), bool)
         if not self.most_bytes:
-            return found
-        with self._forgiving(), self._connect() as database:
+            return hits
+        with self._disabled_on_error(), self._connect() as database:
             for start in range(0, len(keys), _KEYS_PER_QUERY):
-                some = keys[start : start + _KEYS_PER_QUERY]
-                query = f"SELECT key, vector FROM vectors WHERE key IN ({','.join('?' * len(some))})"
-                stored = dict(database.execute(query, some))
-                for row, key in enumerate(some, start):
+                batch = keys[start : start + _KEYS_PER_QUERY]
+                query = f"SELECT key, vector FROM vectors WHERE key IN ({','.join('?' * len(batch))})"
+                stored = dict(database.execute(query, batch))
+                for row, key in enumerate(batch, start):
                     if len(stored.get(key, b"")) == out[row].nbytes:
-                        out[row], found[row] = np.frombuffer(stored[key], "<f4"), True
-        return found
+                        out[row], hits[row] = np.frombuffer(stored[key], "<f4"), True
+        return hits
 
     def write(self, keys: Sequence[bytes], vectors: np.ndarray) -> None:
         if not self.most_bytes or not keys:
             return
-        with self._forgiving(), self._connect() as database, database:
+        with self._disabled_on_error(), self._connect() as database, database:
             rows = zip(keys, (vector.tobytes() for vector in vectors.astype("<f4")), strict=True)
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
             oldest = "DELETE FROM vectors WHERE rowid IN (SELECT rowid FROM vectors ORDER BY rowid LIMIT 64)"
-            while _bytes_used(database) > self.most_bytes and database.execute(oldest).rowcount:
+            sizes = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+            used = f"SELECT (page_count - freelist_count) * page_size FROM {sizes}"
+            while database.execute(used).fetchone()[0] > self.most_bytes and database.execute(oldest).rowcount:
                 pass
 
     @contextmanager
@@ -112,16 +113,9 @@ class Cache:
             yield database
 
     @contextmanager
-    def _forgiving(self) -> Iterator[None]:
+    def _disabled_on_error(self) -> Iterator[None]:
         try:
             yield
         except (OSError, sqlite3.Error) as error:
             self.most_bytes = 0
             say(f"Going on without the embedding cache {self.path} ({error}). Delete it, or set OUTGROW_CACHE_DIR.")
-
-
-def _bytes_used(database: sqlite3.Connection) -> int:
-    pages, free, size = (
-        database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size")
-    )
-    return (pages - free) * size

@@ -80,7 +80,7 @@ def _from_hub(name: str, revision: str | None, weights: tuple[str, ...]) -> Mode
     cached = None
     try:
         cached = _cached(name, revision, weights)
-        # Another program may have cached the weights alone. These files show that the settings came too.
+        # Another program may have cached the weights alone. These files show that the settings are there too.
         if cached and (revision or cached.first((_MODULES, "preprocessor_config.json"))):
             return cached
         return _download(name, revision, weights, announce=not cached)

@@ -1,4 +1,4 @@
-"""Running an encoder's weights: ONNX Runtime on a plain install, transformers as an extra."""
+"""Runs an encoder's network, with ONNX Runtime on a plain install or with transformers from an extra."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Network:
     on_gpu: bool = False
 
 
-# On a processor a batch's activations should stay in the cache; a GPU wants enough work to fill it.
+# Tokens in a batch. On a CPU the activations should fit in the cache, and a GPU needs large batches to stay busy.
 _ONNX_TOKENS, _TORCH_TOKENS, _GPU_TOKENS = 512, 2048, 65_536
 
 
@@ -127,7 +127,7 @@ def _pretrained(files: ModelFiles) -> Any:
         model, loading = loader.from_pretrained(
             files.folder, config=config, dtype=torch.float32, output_loading_info=True, **safely
         )
-    except Exception as error:  # transformers, torch and safetensors each have their own.
+    except Exception as error:  # The errors of transformers, torch and safetensors share no base class.
         raise OutgrowError(
             f"The encoder {files.name} cannot be built from transformers' own code and safetensors weights, and code "
             f"that comes with a model is never run. Choose another encoder. ({str(error)[:200]})"
@@ -135,11 +135,9 @@ def _pretrained(files: ModelFiles) -> Any:
     finally:
         if bars:
             transformers.logging.enable_progress_bar()
-    # transformers fills what a file lacks at random. Poolers and mask tokens are often absent, and are not read.
+    # transformers initialises missing weights at random. Poolers and mask tokens are often absent, and unused.
     if missing := sorted(key for key in loading["missing_keys"] if "pooler" not in key and "mask_token" not in key):
-        raise OutgrowError(
-            f"The weights of {files.name} lack {missing[0]}. Fetch them again, or choose another encoder."
-        )
+        raise OutgrowError(f"The weights of {files.name} lack {missing[0]}. Fetch them again, or use another encoder.")
     return getattr(model, "vision_model", model)
 
 

@@ -10,7 +10,7 @@ from time import monotonic
 
 _QUIET_BELOW = 64  # Fewer items than this are done before a bar could be read.
 _LOG_EVERY_S = 15
-_LONG_S = 30  # With less than this left, starting again another way would save nothing.
+_LONG_S = 30  # With less time left than this, following the tip would save nothing.
 
 
 def say(sentence: str) -> None:
@@ -21,12 +21,12 @@ _say_once = cache(say)
 
 
 @contextmanager
-def progress(things: str, total: int, tip: str = "") -> Iterator[Callable[[int], None]]:
-    """Yield a function to call with the number of `things` just embedded. A long wait shows the `tip`, once."""
+def progress(noun: str, total: int, tip: str = "") -> Iterator[Callable[[int], None]]:
+    """Yield a function that takes the number of items just embedded. The `tip` is shown once if the wait is long."""
     if total < _QUIET_BELOW:
         yield lambda count: None
         return
-    title, done, started = f"Embedding {total:,} {things}", 0, monotonic()
+    title, done, started = f"Embedding {total:,} {noun}", 0, monotonic()
     logged, move_bar = started, None
 
     def advance(count: int) -> None:

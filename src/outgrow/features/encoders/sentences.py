@@ -1,4 +1,4 @@
-"""A sentence encoder: its settings as its authors gave them, and texts to unit vectors."""
+"""Sentence encoders, which turn texts into unit vectors using the settings published with each model."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ _POOLING_NAMES = {"cls_token": "cls", "max_tokens": "max", "mean_tokens": "mean"
 
 @dataclass(frozen=True)
 class SentenceEncoder:
-    """All that decides a text's vector. It is saved with a model and keys the cache; the weights stay on disk."""
+    """The settings that determine a text's vector. They are saved with a model, and are part of the cache's key."""
 
     name: str
     revision: str
@@ -48,7 +48,7 @@ class SentenceEncoder:
 
     @classmethod
     def of(cls, files: ModelFiles) -> SentenceEncoder:
-        """Read the settings from sentence-transformers' files; a model without them gets its family's custom."""
+        """Read the settings from sentence-transformers' files; without them, use the model family's defaults."""
         if not files.first(("tokenizer.json",)):
             raise OutgrowError(f"The encoder {files.name} has no tokenizer.json. Choose a sentence encoder.")
         weights = files.first(ONNX + SAFETENSORS)
@@ -60,9 +60,8 @@ class SentenceEncoder:
         width = config.get("hidden_size") or config.get("dim") or config.get("d_model") or config.get("n_embd")
         if not width:
             raise OutgrowError(f"The config.json of {files.name} gives no hidden_size. Choose a sentence encoder.")
-        return cls(
-            files.name, files.revision, weights, _limit(files), _pooling(files, family), _prefix(files, family), width
-        )
+        pooling, prefix = _pooling(files, family), _prefix(files, family)
+        return cls(files.name, files.revision, weights, _token_limit(files), pooling, prefix, width)
 
     def embed(self, texts: Sequence[str], device: str | None = None) -> np.ndarray:
         """Unit vectors (n, width). Pass distinct texts: each one is looked up in the cache, or computed."""
@@ -85,10 +84,10 @@ class SentenceEncoder:
         running: deque[tuple[np.ndarray, Future[np.ndarray]]] = deque()
         with ThreadPoolExecutor(network.threads) as pool:
             for start in range(0, len(positions), _SORTED_TOGETHER):
-                some = positions[start : start + _SORTED_TOGETHER]
-                ids = self._token_ids([texts[i] for i in some], self.tokens)
+                window = positions[start : start + _SORTED_TOGETHER]
+                ids = self._token_ids([texts[i] for i in window], self.tokens)
                 for batch in batches_by_length(np.array([len(row) for row in ids]), network.tokens):
-                    running.append((some[batch], pool.submit(self._vectors, network, [ids[i] for i in batch])))
+                    running.append((window[batch], pool.submit(self._vectors, network, [ids[i] for i in batch])))
                     if len(running) > 2 * network.threads:  # A short queue lets an interrupt end the run at once.
                         done, vectors = running.popleft()
                         yield done, vectors.result()
@@ -96,12 +95,12 @@ class SentenceEncoder:
 
     def _vectors(self, network: networks.Network, rows: list[list[int]]) -> np.ndarray:
         lengths = np.array([len(row) for row in rows])
-        places = np.tile(np.arange(lengths.max()), (len(rows), 1))
-        mask = places < lengths[:, None]
-        ids = np.zeros_like(places)
+        position_ids = np.tile(np.arange(lengths.max()), (len(rows), 1))
+        mask = position_ids < lengths[:, None]
+        ids = np.zeros_like(position_ids)
         ids[mask] = np.concatenate(rows)
         inputs = {"input_ids": ids, "attention_mask": mask.astype(np.int64)}
-        output = network.run({**inputs, "token_type_ids": np.zeros_like(ids), "position_ids": places})
+        output = network.run({**inputs, "token_type_ids": np.zeros_like(ids), "position_ids": position_ids})
         vectors = pool_tokens(output, inputs["attention_mask"], self.pooling) if output.ndim == 3 else output
         if vectors.shape[1] != self.width:
             raise OutgrowError(f"{self.name} does not give {self.width} numbers a text. Choose a sentence encoder.")
@@ -109,7 +108,7 @@ class SentenceEncoder:
 
 
 def batches_by_length(lengths: np.ndarray, tokens: int) -> Iterator[np.ndarray]:
-    """Positions, longest first, in batches of at most `tokens` tokens once padded, of which a tenth at most pad."""
+    """Batches of indices, longest texts first. A padded batch has at most `tokens` tokens, and at most 10% padding."""
     order = np.argsort(-lengths, kind="stable")
     descending = -lengths[order]
     start = 0
@@ -121,7 +120,7 @@ def batches_by_length(lengths: np.ndarray, tokens: int) -> Iterator[np.ndarray]:
 
 
 def pool_tokens(states: Any, mask: Any, pooling: str) -> Any:
-    """One vector for each text from its tokens' states (n, tokens, width), in NumPy or torch."""
+    """Pool `states` (n, tokens, width) under `mask` (n, tokens) into (n, width), in NumPy or torch."""
     xp = array_namespace(states)
     if pooling == "cls":
         return states[:, 0]
@@ -133,7 +132,7 @@ def pool_tokens(states: Any, mask: Any, pooling: str) -> Any:
     return (weights @ states)[:, 0] / xp.sum(weights, axis=2)
 
 
-def _limit(files: ModelFiles) -> int:
+def _token_limit(files: ModelFiles) -> int:
     return files.settings("sentence_bert_config.json").get("max_seq_length") or min(
         int(files.settings("tokenizer_config.json").get("model_max_length") or _MOST_TOKENS),
         files.settings("config.json").get("max_position_embeddings") or _MOST_TOKENS,
@@ -142,9 +141,9 @@ def _limit(files: ModelFiles) -> int:
 
 
 def _pooling(files: ModelFiles, family: set[str]) -> str:
-    stated = files.settings("1_Pooling/config.json")
-    named = stated.get("pooling_mode") or [
-        flag.removeprefix("pooling_mode_") for flag, on in stated.items() if on and flag.startswith("pooling_mode_")
+    settings = files.settings("1_Pooling/config.json")
+    named = settings.get("pooling_mode") or [
+        flag.removeprefix("pooling_mode_") for flag, on in settings.items() if on and flag.startswith("pooling_mode_")
     ]
     modes = [_POOLING_NAMES.get(mode, mode) for mode in ([named] if isinstance(named, str) else named)]
     if len(modes) > 1 or not set(modes) <= set(_POOLINGS):
@@ -152,19 +151,19 @@ def _pooling(files: ModelFiles, family: set[str]) -> str:
             f"The encoder {files.name} pools its tokens by {' and '.join(modes)}, and outgrow by one of "
             f"{', '.join(_POOLINGS)}. Choose another encoder, or embed the texts yourself and pass the vectors."
         )
-    if not stated.get("include_prompt", True) and _prefix(files, family):
+    if not settings.get("include_prompt", True) and _prefix(files, family):
         raise OutgrowError(
             f"The encoder {files.name} leaves its prompt out of the pooling (include_prompt), which outgrow cannot. "
             "Choose another encoder, or embed the texts yourself and pass the vectors."
         )
-    return modes[0] if modes else "cls" if not stated and family & {"bge", "arctic"} else "mean"
+    return modes[0] if modes else "cls" if not settings and family & {"bge", "arctic"} else "mean"
 
 
 def _prefix(files: ModelFiles, family: set[str]) -> str:
-    stated = files.settings("config_sentence_transformers.json")
-    prompts = stated.get("prompts") or {}
-    own = prompts.get(stated.get("default_prompt_name")) or prompts.get("classification")
-    return own or ("query: " if "e5" in family else "")
+    settings = files.settings("config_sentence_transformers.json")
+    prompts = settings.get("prompts") or {}
+    prompt = prompts.get(settings.get("default_prompt_name")) or prompts.get("classification")
+    return prompt or ("query: " if "e5" in family else "")
 
 
 def _files(encoder: SentenceEncoder) -> ModelFiles:
@@ -200,10 +199,8 @@ def _network(encoder: SentenceEncoder, device: str | None) -> networks.Network:
             return network
         if networks.has_transformers() and (safetensors := _safetensors_files(encoder)):
             return networks.torch_network(safetensors, device, read)
-        say(
-            "Text is embedded on the processor. The GPU needs an onnxruntime-gpu that can start CUDA, or transformers "
-            f"and safetensors weights. {install_extra('encoders')}"
-        )
+        needs = "an onnxruntime-gpu that can start CUDA, or transformers and safetensors weights"
+        say(f"Text is embedded on the processor: the GPU needs {needs}. {install_extra('encoders')}")
     return on_onnx(None)
 
 

@@ -1,4 +1,4 @@
-"""A vision encoder: pictures to unit vectors. Pillow prepares them as the model's preprocessor_config.json says."""
+"""Vision encoders, which turn images into unit vectors. Pillow prepares them as preprocessor_config.json says."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class UnreadablePictureError(Exception):
 
 @dataclass(frozen=True)
 class VisionEncoder:
-    """All that decides a picture's vector. `shortest` is 0 where the picture is stretched to `size`, not cropped."""
+    """The settings that determine an image's vector. `shortest` is 0 if images are stretched to `size`, not cropped."""
 
     name: str
     revision: str
@@ -40,23 +40,25 @@ class VisionEncoder:
 
     @classmethod
     def of(cls, files: ModelFiles) -> VisionEncoder:
-        stated, config = files.settings("preprocessor_config.json"), files.settings("config.json")
-        family = stated.get("image_processor_type") or stated.get("feature_extractor_type") or config.get("model_type")
+        settings, config = files.settings("preprocessor_config.json"), files.settings("config.json")
+        family = (
+            settings.get("image_processor_type") or settings.get("feature_extractor_type") or config.get("model_type")
+        )
         config = config.get("vision_config", config)
         width = config.get("hidden_size") or (config.get("hidden_sizes") or [0])[-1]
-        if not stated or not width:
+        if not settings or not width:
             raise OutgrowError(f"{files.name} is not an image encoder. Choose one such as {DEFAULT}.")
-        size = stated.get("size", 224)
+        size = settings.get("size", 224)
         edge = _edge(size, files.name)
         if str(family).lower().startswith("convnext") and edge >= _CONVNEXT_STRETCHES:
             shortest, side = 0, edge
-        elif "crop_pct" in stated:
-            shortest, side = int(edge / stated["crop_pct"]), edge
-        elif stated.get("do_center_crop"):
-            shortest, side = edge, _edge(stated.get("crop_size", edge), files.name)
+        elif "crop_pct" in settings:
+            shortest, side = int(edge / settings["crop_pct"]), edge
+        elif settings.get("do_center_crop"):
+            shortest, side = edge, _edge(settings.get("crop_size", edge), files.name)
         else:
             shortest, side = edge if isinstance(size, dict) and "shortest_edge" in size else 0, edge
-        return cls(files.name, files.revision, shortest, side, stated.get("resample", 2), width)
+        return cls(files.name, files.revision, shortest, side, settings.get("resample", 2), width)
 
     def embed(self, sources: Sequence[Any], read: Callable[[Any], bytes], device: str | None = None) -> np.ndarray:
         """Unit vectors (n, width). The cache is keyed by each picture's bytes, `read(source)`, not by its path."""
@@ -128,7 +130,7 @@ def _network(encoder: VisionEncoder, device: str | None) -> tuple[networks.Netwo
         pooled = None if first_token else getattr(output, "pooler_output", None)
         return output.last_hidden_state[:, 0] if pooled is None else pooled.flatten(1)
 
-    stated = files.settings("preprocessor_config.json")
-    normalized = stated.get("do_normalize", True)
-    mean, deviation = (stated.get("image_mean", 0.5), stated.get("image_std", 0.5)) if normalized else (0, 1)
+    settings = files.settings("preprocessor_config.json")
+    normalized = settings.get("do_normalize", True)
+    mean, deviation = (settings.get("image_mean", 0.5), settings.get("image_std", 0.5)) if normalized else (0, 1)
     return networks.torch_network(files, device, read), np.array(mean, np.float32), np.array(deviation, np.float32)
