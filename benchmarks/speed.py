@@ -100,8 +100,8 @@ def floor(X, landmarks):
 
 def timed(work):
     started = time.perf_counter()
-    found = work()
-    return time.perf_counter() - started, found
+    result = work()
+    return time.perf_counter() - started, result
 
 
 def measure(name, rows, width, landmarks, level, device, on_host=False):
@@ -113,7 +113,9 @@ def measure(name, rows, width, landmarks, level, device, on_host=False):
         from outgrow import StudentClassifier
 
         gold = np.where(np.arange(rows) % (rows // 100) == 0, known.argmax(axis=1), np.nan)
-        model = StudentClassifier(random_state=0)
+        model = StudentClassifier(random_state=0, device=device)
+        if device:
+            model.fit(X[:3000], teacher[:3000].argmax(axis=1))  # the device loads its libraries on first use
         seconds, _ = timed(lambda: model.fit(X, teacher.argmax(axis=1), gold=gold))
         return {"seconds": seconds, "memory": peak(), "wrong": float(np.mean(model.predict(new) != truth.argmax(1)))}
     if name.endswith(" on the classes"):
@@ -142,7 +144,7 @@ def peak():
 
 def table(rows, width, landmarks, names, repeats, device=None, on_host=False):
     """A single-level peer is given the level that outgrow's sweep chose, so that their errors can be equal."""
-    print(f"\n{rows:,} x {width}, {landmarks:,} landmarks\n")
+    print(f"\n{rows:,} x {width}, {landmarks:,} landmarks{f', on {device}' if device else ''}\n")
     print("| | Seconds | Against the first | Peak GB | MSE | Wrong class |")
     print("|---|---|---|---|---|---|")
     level, first = 1e-6, None
@@ -156,10 +158,10 @@ def table(rows, width, landmarks, names, repeats, device=None, on_host=False):
         runs = [json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)]
         while len(runs) < repeats and runs[0]["seconds"] < 20:
             runs.append(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
-        found = min(runs, key=lambda run: run["seconds"])
-        level, first = found.get("level", level) if first is None else level, first or found["seconds"]
-        rest = [format(found[key], form) if key in found else "" for key, form in COLUMNS]
-        print(f"| {name} | {found['seconds']:.2f} | {found['seconds'] / first:.2f}x | {' | '.join(rest)} |", flush=True)
+        best = min(runs, key=lambda run: run["seconds"])
+        level, first = best.get("level", level) if first is None else level, first or best["seconds"]
+        rest = [format(best[key], form) if key in best else "" for key, form in COLUMNS]
+        print(f"| {name} | {best['seconds']:.2f} | {best['seconds'] / first:.2f}x | {' | '.join(rest)} |", flush=True)
 
 
 COLUMNS = (("memory", ".2f"), ("error", ".5f"), ("wrong", ".3f"))
@@ -200,13 +202,9 @@ if __name__ == "__main__":
             subprocess.run([sys.executable, str(Path(__file__).with_name("waits.py"))], check=True)
         if choice == "gpu":
             rows, landmarks = 1_000_000 // arguments.shrink**2, 4096 // arguments.shrink
+            names = ["outgrow", "plain torch", "outgrow float64"]
             for width in (384, 16):
-                table(
-                    rows,
-                    width,
-                    landmarks,
-                    ["outgrow", "plain torch", "outgrow float64"],
-                    arguments.repeats,
-                    arguments.device,
-                )
+                table(rows, width, landmarks, names, arguments.repeats, arguments.device)
             table(10 * rows, 384, landmarks, ["outgrow"], 1, arguments.device, on_host=True)
+            for device in (arguments.device, None):
+                table(rows, 384, 1024, ["outgrow StudentClassifier"], 1, device, on_host=True)
