@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from outgrow.features.classes import ClassCodec
+from outgrow.schema.answers.classes import ClassCodec
 
 
 def cases(times: int) -> dict[str, Any]:

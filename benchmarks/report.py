@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 
 import outgrow
-from outgrow.student.model import Model
 
 
 def main(rows: int = 4000, classes: int = 4, teachers: int = 1) -> None:
@@ -25,7 +24,7 @@ def main(rows: int = 4000, classes: int = 4, teachers: int = 1) -> None:
     }
     gold = np.where(np.arange(rows) < 100, truth, np.nan)
     data = pa.table({"text": [f"Row {row}: {'some words ' * 15}" for row in range(rows)]})
-    model = Model("classification", random_state=0).fit(x, answers, gold=gold)
+    model = outgrow.StudentClassifier(random_state=0).fit(x, answers, gold=gold)
     with tempfile.TemporaryDirectory() as folder:
         path, start = Path(folder, "report.html"), time.process_time()
         outgrow.report.write_report(model, path, data=data)

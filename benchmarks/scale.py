@@ -76,7 +76,6 @@ def travel(folder):
     """Run a cluster's fit in this thread, and weigh what each pass sends out and gets back."""
     import cloudpickle
     import dask
-
     from outgrow.cli.job.features import Choice
     from outgrow.cli.job.fitting import Request, run_fit
     from outgrow.cli.job.roles import Roles

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from outgrow.io.columns import read_columns
 from outgrow.io.output import write_table
+from outgrow.io.readers import read_table
 from outgrow.io.source import Hints
-from outgrow.io.tables import read_table
+from outgrow.schema.fields import Field
+from outgrow.schema.kinds import guess_kind
 
 
 def make(rows: int) -> pa.Table:
@@ -42,12 +43,13 @@ def main(rows: int) -> None:
             times = [time.process_time()]
             table = read_table(path, Hints(("teacher",)))
             times.append(time.process_time())
-            columns, _ = read_columns(table, table.names)
+            sample = table[:16_384]
+            fields = [Field.fit(sample, name, str(guess_kind(sample, name).kind), []) for name in table.names]
+            columns = [field.read(table, field.name) for field in fields]
             times.append(time.process_time())
             write_table(Path(name, "labels.parquet" if path.suffix == ".parquet" else "labels.csv"), [table.cells])
             times.append(time.process_time())
-            assert len(columns) == rows
-            assert columns["x0"].type == pa.float64()
+            assert (len(columns[0]), columns[0].dtype) == (rows, np.float64)
             print(f"{path.name:20}" + "".join(f"{seconds:8.2f}" for seconds in np.diff(times)))
 
 

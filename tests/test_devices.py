@@ -20,7 +20,8 @@ from outgrow.features.encoders.vision import VisionEncoder
 from outgrow.spectral import basis
 from outgrow.spectral.backend import Backend, full_precision, to_host
 from outgrow.spectral.kernels import KERNELS
-from outgrow.student import weak, work
+from outgrow.student import weak
+from outgrow.workflow import dataset
 
 torch = pytest.importorskip("torch")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -57,7 +58,7 @@ def setting(request):
 def large_job(monkeypatch):
     """Small data take the paths of large data: float32 sums, and rows outside the sample."""
     monkeypatch.setattr(basis, "SMALL_JOB", 0)
-    monkeypatch.setattr(work, "SAMPLE_ROWS", 600)
+    monkeypatch.setattr(dataset, "SAMPLE_ROWS", 600)
     monkeypatch.setattr(weak, "LANDMARKS", 128)
 
 

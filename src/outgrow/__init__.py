@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from outgrow.errors import OutgrowError as OutgrowError
-    from outgrow.features.answers import Confident as Confident
-    from outgrow.student.estimators import StudentClassifier as StudentClassifier
-    from outgrow.student.estimators import StudentRegressor as StudentRegressor
-    from outgrow.student.estimators import load as load
+    from outgrow.schema.answers.alignment import Confident as Confident
     from outgrow.student.heuristics import compare_kernels as compare_kernels
     from outgrow.student.heuristics import noise_weights as noise_weights
     from outgrow.student.kernel import KernelStudent as KernelStudent
+    from outgrow.workflow.estimators import StudentClassifier as StudentClassifier
+    from outgrow.workflow.estimators import StudentRegressor as StudentRegressor
+    from outgrow.workflow.estimators import load as load
 
 _HOMES = {
-    "Confident": "features.answers",
+    "Confident": "schema.answers.alignment",
     "KernelStudent": "student.kernel",
     "OutgrowError": "errors",
-    "StudentClassifier": "student.estimators",
-    "StudentRegressor": "student.estimators",
-    "load": "student.estimators",
+    "StudentClassifier": "workflow.estimators",
+    "StudentRegressor": "workflow.estimators",
+    "load": "workflow.estimators",
     "compare_kernels": "student.heuristics",
     "noise_weights": "student.heuristics",
 }

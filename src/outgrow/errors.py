@@ -1,13 +1,9 @@
-"""The one exception that stands for a user's mistake, and the numbers that messages give to rows."""
+"""The one exception that stands for a user's mistake, and the parts that many messages share."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterable
 from typing import Any
-
-_NUMBERS: ContextVar[Any] = ContextVar("row_numbers", default=None)
 
 
 class OutgrowError(ValueError):
@@ -19,17 +15,17 @@ def install_extra(extra: str) -> str:
     return f"""Install the extra "{extra}": in outgrow's source folder, run pip install ".[{extra}]"."""
 
 
-@contextmanager
-def numbered(rows: Any = None) -> Iterator[None]:
-    """While some rows of a larger table are read, messages call the i-th of them rows[i]."""
-    token = _NUMBERS.set(rows)
-    try:
-        yield
-    finally:
-        _NUMBERS.reset(token)
+def quote(value: object) -> str:
+    """A user's value, short enough for a message."""
+    return repr(value[:57] + "..." if isinstance(value, str) and len(value) > 60 else value)
 
 
-def row_number(position: Any) -> int:
-    """The number by which the user knows the row at this position."""
-    rows = _NUMBERS.get()
-    return int(position if rows is None else rows[position])
+def quote_some(values: Iterable[object], most: int = 5) -> str:
+    """The first few values, and how many more there are."""
+    values = list(values)
+    return ", ".join(map(quote, values[:most])) + (f" and {len(values) - most:,} more" if len(values) > most else "")
+
+
+def list_rows(rows: Any) -> str:
+    """The first few of some rows' numbers, as in "rows 3, 17 and others"."""
+    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:10]))}{' and others' * (len(rows) > 10)}"

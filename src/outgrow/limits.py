@@ -25,7 +25,11 @@ class Limit:
 CLASSES = Limit("classes", 5_000, "Check that the teacher column holds labels, or merge rare classes.")
 COLUMNS = Limit("columns", 20_000, "Drop some, or pass wide features as a sparse matrix.")
 LANDMARKS = Limit("landmarks", 16_384, "Use fewer: time grows with their cube, and a few thousand are usually enough.")
-GOLD_ROWS = Limit("gold rows", 100_000, "With that many true labels, train an ordinary model on them.")
+GOLD_ROWS = Limit(
+    "gold rows",
+    100_000,
+    "If a code such as -1 means no label, leave those rows blank. Otherwise train an ordinary model.",
+)
 TEACHERS = Limit("teachers", 2_000, "Drop the least reliable ones.")
 CELL_LENGTH = Limit("characters", 10_000_000, "Look for an unclosed quote, or shorten the cell.")
 MODEL_BYTES = Limit("bytes", 4_000_000_000, "Check that this is a model file written by outgrow.")

@@ -10,7 +10,7 @@ import pytest
 
 from outgrow.cli import main
 from outgrow.io import blocks
-from outgrow.student import work
+from outgrow.workflow import dataset
 
 
 @dataclass
@@ -83,5 +83,5 @@ def fitted(first_fit, tmp_path, monkeypatch):
 def small_blocks(tmp_path, monkeypatch):
     """An empty working directory, in which a few hundred rows are a large table."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(work, "SAMPLE_ROWS", 200)
+    monkeypatch.setattr(dataset, "SAMPLE_ROWS", 200)
     monkeypatch.setattr(blocks, "BLOCK_ROWS", 256)

@@ -20,7 +20,7 @@ def test_the_gain_is_what_the_predictions_show(fitted, outgrow, animals, as_type
 def test_the_training_rows_are_refused(fitted, outgrow):
     result = outgrow("evaluate run run/labels.csv --teacher llm --gold truth")
     assert result.status == 2
-    assert "rows that the model was fitted on" in result.err
+    assert "only gold that the model was fitted on" in result.err
 
 
 def test_gold_that_the_model_learnt_from_is_set_aside(fitted, outgrow, animals, as_typed):

@@ -47,3 +47,20 @@ def test_a_model_from_the_command_line_predicts_as_it_did(outgrow, tmp_path, mon
     monkeypatch.chdir(STORED / folder)
     assert outgrow(f"predict {line} new.csv --out {tmp_path}/out.csv").status == 0
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv"), pd.read_csv("predicted.csv"), rtol=1e-4)
+
+
+@pytest.mark.parametrize("refit", [False, True])
+def test_a_stored_folder_knows_the_sheet_that_is_away(project, outgrow, as_typed, refit):
+    if refit:
+        outgrow(project)
+    assert outgrow("suggest run --rows 60 --out next.csv").status == 0
+    rows = set(as_typed("next.csv").outgrow_row)
+    assert len(rows) == 60
+    assert rows.isdisjoint(as_typed("away.csv").outgrow_row)
+    assert list(as_typed("next.csv")) == list(as_typed("away.csv"))
+    assert (as_typed("run/labels.csv").outgrow_confidence[list(map(int, rows))] != "1").all()
+    assert outgrow(project).json["verdict"]["labels"]["look"] == 2
+
+
+def test_a_stored_model_knows_the_gold_that_it_learnt_from(project, outgrow):
+    assert "only gold that the model was fitted on" in outgrow("evaluate run data.csv --teacher llm --gold truth").err

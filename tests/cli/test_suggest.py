@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -58,7 +59,7 @@ def test_labels_in_another_column_are_named_and_kept(fitted, outgrow, fill, as_t
     outgrow("suggest run --rows 10 --out a.csv")
     sheet = fill("a.csv")
     sheet.assign(anna=sheet.gold, gold="").to_csv("a.csv", index=False)
-    assert "column 'anna'" in outgrow(f"{FIT} --gold-file a.csv").err
+    assert "column 'anna'" in outgrow(f"{FIT} --gold-file a.csv").out
     assert "will not be replaced" in outgrow("suggest run --rows 10 --out a.csv").err
     as_typed("a.csv").assign(gold=sheet.gold[:4]).to_csv("a.csv", index=False)
     assert any("column 'anna'" in note for note in outgrow(f"{FIT} --gold-file a.csv").json["notes"])
@@ -74,7 +75,7 @@ def test_labels_wait_while_the_folder_holds_other_data(fitted, outgrow, fill, an
     summary = outgrow(other).json
     assert summary["gold_rows"] == 100
     assert any("they come back when you fit that data" in note for note in summary["notes"])
-    assert len(json.loads(Path("run/outgrow-work/run.json").read_text())["entries"]) == 10
+    assert outgrow(FIT).json["gold_rows"] == 110
 
 
 def test_a_folder_without_a_fit_is_left_alone(tmp_path, monkeypatch, outgrow):
@@ -131,4 +132,56 @@ def test_labels_carry_over_to_added_rows_but_speak_for_only_a_few(fitted, outgro
         assert (summary["verdict"]["labels"]["outcome"] == "unverified") == (not random)
         assert any("before the last 30 rows" in note for note in summary["notes"]) == (not random)
     back = outgrow(fit).json
-    assert (back["random_gold_rows"], back["verdict"]["labels"]["look"]) == (60, 1)
+    assert (back["random_gold_rows"], back["verdict"]["labels"]["look"]) == (60, 2)  # the fixture had one
+
+
+def test_a_project_that_moves_keeps_its_sheets(fitted, outgrow, fill, as_typed, tmp_path, monkeypatch):
+    outgrow("suggest run --rows 20 --out a.csv")
+    sheet = fill("a.csv")
+    outgrow(f"{FIT} --gold-file a.csv")
+    outgrow("suggest run --rows 20 --out anna.csv")
+    monkeypatch.chdir(shutil.copytree(tmp_path, tmp_path.with_name(f"{tmp_path.name}-moved")))
+    outgrow("suggest run --rows 20 --out ben.csv")
+    assert set(as_typed("anna.csv").outgrow_row).isdisjoint(as_typed("ben.csv").outgrow_row)
+    sheet.assign(gold=[*sheet.gold[:18], "", ""]).to_csv("a.csv", index=False)
+    assert outgrow(f"{FIT} --gold-file a.csv").json["gold_rows"] == 118
+    Path("a.csv").unlink()
+    sheet.assign(gold=[*sheet.gold[:15], *[""] * 5]).to_csv("renamed.csv", index=False)
+    assert outgrow(f"{FIT} --gold-file renamed.csv").json["gold_rows"] == 115
+
+
+@pytest.mark.parametrize("first_is_deleted", [False, True])
+def test_another_persons_copy_of_a_sheet_withdraws_nothing(fitted, outgrow, fill, first_is_deleted):
+    outgrow("suggest run --rows 20 --out a.csv")
+    sheet = fill("a.csv")
+    for person, rows in (("anna", slice(0, 12)), ("ben", slice(10, 20))):
+        Path(person).mkdir()
+        sheet.assign(gold=sheet.gold[rows]).to_csv(f"{person}/a.csv", index=False)
+        summary = outgrow(f"{FIT} --gold-file {person}/a.csv").json
+        if first_is_deleted:
+            shutil.rmtree(person)
+    assert summary["gold_rows"] == 120
+
+
+def test_picked_rows_stay_picked_when_their_labels_are_pasted_into_the_data(fitted, outgrow, fill, as_typed):
+    outgrow("suggest run --rows 20 --out a.csv")
+    sheet, data = fill("a.csv"), as_typed("data.csv")
+    data.loc[sheet.outgrow_row.astype(int), "truth"] = sheet.gold.tolist()
+    data.to_csv("data.csv", index=False)
+    for options in ("", "--gold-file a.csv", ""):
+        summary = outgrow(f"{FIT} {options}").json
+        assert (summary["gold_rows"], summary["random_gold_rows"], summary["verdict"]["labels"]["look"]) == (
+            120,
+            110,
+            2,
+        )
+
+
+def test_an_untouched_sheet_gives_its_rows_back_and_lost_sheets_block_nothing(fitted, outgrow, as_typed):
+    outgrow("suggest run --rows 20 --out a.csv")
+    first = as_typed("a.csv")
+    outgrow("suggest run --rows 20 --out a.csv")
+    assert as_typed("a.csv").equals(first)
+    outgrow("suggest run --rows 300 --out b.csv")
+    assert len(as_typed("b.csv")) == 180
+    assert "so these are too" in outgrow("suggest run --rows 5 --out c.csv").out

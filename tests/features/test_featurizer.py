@@ -1,7 +1,6 @@
 import datetime as dt
-import itertools
-import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,8 @@ import pyarrow as pa
 import pytest
 
 from outgrow.errors import OutgrowError
-from outgrow.features.featurizer import Featurizer
+
+from stages import featurize
 
 
 @pytest.fixture
@@ -29,20 +29,20 @@ def data(sentences):
 
 
 def features(X, **options):
-    return Featurizer.fit(X, **options).transform(X)
+    return featurize(X, **options).transform(X)
 
 
 def test_blocks_tile_the_features(data, tiny):
-    featurizer = Featurizer.fit(data, encoder=tiny)
+    featurizer = featurize(data, encoder=tiny)
     Z = featurizer.transform(data)
     kinds = ["text", "number", "number", "category", "category", "date", "embedding", "text"]
     assert featurizer.used == dict(zip(data, kinds, strict=True))
     assert Z.dtype == np.float32
     assert np.isfinite(Z).all()
-    assert all(a.stop == b.start for a, b in itertools.pairwise(featurizer.blocks))
-    assert (featurizer.blocks[0].start, featurizer.blocks[-1].stop) == (0, Z.shape[1])
-    assert [block.kind for block in featurizer.blocks[-4:]] == ["embedding"] * 3 + ["ngram"]
-    np.testing.assert_allclose(np.linalg.norm(Z[:, featurizer.blocks[-1].start :], axis=1), 1, rtol=1e-5)
+    sorts, starts, stops = zip(*featurizer.spans, strict=True)
+    assert (*starts, Z.shape[1]) == (0, *stops)
+    assert sorts[-4:] == ("embedding",) * 3 + ("ngram",)
+    np.testing.assert_allclose(np.linalg.norm(Z[:, starts[-1] :], axis=1), 1, rtol=1e-5)
 
 
 def as_objects(data):
@@ -73,35 +73,33 @@ def test_every_container_gives_the_same_features(data, tiny, container):
 
 def test_chunks_state_and_pickle_change_nothing(data, tiny):
     table = pa.table(data)
-    featurizer = Featurizer.fit(table, encoder=tiny)
+    featurizer = featurize(table, encoder=tiny)
     whole = featurizer.transform(table)
-    meta, arrays = featurizer.state()
-    loaded = Featurizer.from_state(json.loads(json.dumps(meta, allow_nan=False)), arrays)
-    loaded = pickle.loads(pickle.dumps(loaded))
+    loaded = replace(featurizer, featurizer=pickle.loads(pickle.dumps(featurizer.featurizer)))
     chunks = [loaded.transform(table[start : start + 7]) for start in range(0, 210, 7)]
     np.testing.assert_allclose(np.concatenate(chunks), whole, atol=1e-5)
-    assert (loaded.blocks, loaded.used, loaded.notes) == (featurizer.blocks, featurizer.used, featurizer.notes)
+    assert (loaded.spans, loaded.used) == (featurizer.spans, featurizer.used)
 
 
 def test_a_row_of_blanks_is_finite(data, tiny):
-    Z = Featurizer.fit(data, encoder=tiny).transform(pd.DataFrame({name: [np.nan] for name in data}))
+    Z = featurize(data, encoder=tiny).transform(pd.DataFrame({name: [np.nan] for name in data}))
     assert np.isfinite(Z).all()
 
 
 def test_columns_are_matched_by_name(data, tiny):
     frame = pd.DataFrame(data)
-    featurizer = Featurizer.fit(frame, encoder=tiny)
+    featurizer = featurize(frame, encoder=tiny)
     shuffled = frame[frame.columns[::-1]].assign(extra=1).rename(columns={"price": " Price"})
     np.testing.assert_array_equal(featurizer.transform(shuffled), featurizer.transform(frame))
-    with pytest.raises(OutgrowError, match="needs the column 'colour'"):
+    with pytest.raises(OutgrowError, match="no column 'colour'"):
         featurizer.transform(frame.drop(columns="colour"))
-    with pytest.raises(OutgrowError, match="needs the column 'colour'"):
+    with pytest.raises(OutgrowError, match="no column 'colour'"):
         featurizer.transform(frame.rename(columns={"colour": "hue"}))
 
 
 def test_an_array_is_matched_by_position():
     frame = pd.DataFrame({"a": [1.0, 2, 4], "same": 0, "b": [3.0, 1, 2]})
-    featurizer = Featurizer.fit(frame)
+    featurizer = featurize(frame)
     np.testing.assert_array_equal(featurizer.transform(frame.to_numpy()), featurizer.transform(frame))
     with pytest.raises(OutgrowError, match="X has 2 features"):
         featurizer.transform(frame.to_numpy()[:, :2])
@@ -110,20 +108,20 @@ def test_an_array_is_matched_by_position():
 @pytest.mark.parametrize("container", [list, np.array, pd.Series, pl.Series, pa.array])
 def test_strings_on_their_own_are_text(tiny, container):
     texts = ["good", "bad"] * 10
-    featurizer = Featurizer.fit(container(texts), encoder=tiny, gold=texts, teachers=[texts])
+    featurizer = featurize(container(texts), encoder=tiny, gold=texts, teachers={"a": texts})
     assert featurizer.used == {"text": "text"}
     np.testing.assert_array_equal(featurizer.transform(pd.DataFrame({"body": texts})), featurizer.transform(texts))
 
 
-def test_rows_past_the_sample_are_encoded_and_named():
+def test_many_rows_are_encoded_and_named():
     x = np.random.default_rng(0).normal(size=70_000)
     flag = np.arange(70_000) == 69_998
-    featurizer = Featurizer.fit({"x": x, "flag": flag * 1.0})
+    featurizer = featurize({"x": x, "flag": flag * 1.0})
     Z = featurizer.transform({"x": x, "flag": flag * 1.0})
     assert np.corrcoef(Z[:, 0], x)[0, 1] > 1 - 1e-9
     np.testing.assert_array_equal(Z[:, 1], flag)
-    with pytest.raises(OutgrowError, match="'x', row 70098: inf"):
-        featurizer.transform({"x": np.where(flag, np.inf, x), "flag": flag}, first_row=100)
+    with pytest.raises(OutgrowError, match="row 69998: 'inf' in column 'x'"):
+        featurizer.transform({"x": np.where(flag, np.inf, x), "flag": flag})
 
 
 @pytest.mark.parametrize(
@@ -132,13 +130,10 @@ def test_rows_past_the_sample_are_encoded_and_named():
         ({"a": [1, 2]}, {"columns": {"b": "number"}}, "no column 'b'"),
         ({"a": [1, 2]}, {"columns": {"a": "integer"}}, "Choose from 'auto'"),
         ({"a": [1, 2]}, {"columns": ["a"]}, "must map names"),
-        ({"a": ["x", "y"]}, {"columns": {"a": "number"}}, "row 0: 'x' is not a number"),
-        ({"a": [1, 2]}, {"gold": [1]}, "gold has 1 values"),
-        ({"a": [1, 2]}, {"teachers": [[1]]}, "teacher has 1 values"),
+        ({"a": ["x", "y"]}, {"columns": {"a": "number"}}, "row 0: 'x' .* is not a number"),
         ({"a": [1, 2], "b": [1]}, {}, "equally long"),
         ({"a": [1, 1]}, {}, "the same on every row"),
         ({"a": [1j, 2j]}, {}, "Complex data not supported"),
-        (pd.DataFrame({"a": []}), {}, "0 rows"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), {}, "More than one column is named 'a'"),
         (pl.LazyFrame({"a": [1, 2]}), {}, "Collect it"),
         ("reviews.csv", {}, "not a str"),
@@ -146,4 +141,4 @@ def test_rows_past_the_sample_are_encoded_and_named():
 )
 def test_mistakes_are_named(X, options, message):
     with pytest.raises(OutgrowError, match=message):
-        Featurizer.fit(X, **options)
+        featurize(X, **options)

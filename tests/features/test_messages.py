@@ -5,18 +5,19 @@ import pyarrow as pa
 import pytest
 
 from outgrow import OutgrowError
-from outgrow.features.columns.images import _content
-from outgrow.features.featurizer import KINDS, Featurizer
-from outgrow.features.table.frames import read_frame
-from outgrow.features.table.selection import select
+from outgrow.features.images import _content
+from outgrow.io.frames import read_frame
+
+from stages import featurize
 
 
-def test_dates_as_local_text_name_the_conversion():
-    days = pd.DataFrame({"day": pd.date_range("2017-06-01", periods=40)})
+def test_dates_in_a_frame_that_could_be_read_two_ways_name_the_conversion():
+    days = pd.DataFrame({"day": pd.date_range("2017-06-01", periods=10)})
     typed = days.assign(day=days.day.dt.strftime("%m/%d/%Y"))
-    assert "pd.to_datetime" in Featurizer.fit(typed).notes[0]
-    with pytest.raises(OutgrowError, match=r"row 0: '06/01/2017' is not a date.*pd\.to_datetime"):
-        Featurizer.fit(days).transform(typed)
+    assert featurize(typed).used == {"day": "category"}
+    assert "pd.to_datetime" in featurize(typed).notes[0]
+    with pytest.raises(OutgrowError, match=r"row 0: '06/01/2017' .* could be 06 January 2017 or .*pd\.to_datetime"):
+        featurize(days).transform(typed)
 
 
 def test_a_missing_image_says_where_it_was_sought(tmp_path, monkeypatch):
@@ -27,6 +28,6 @@ def test_a_missing_image_says_where_it_was_sought(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("ending", "asked"), [(".jpg", True), (".jpg is blurred", False)])
-def test_image_paths_as_text_are_questioned(ending, asked):
+def test_image_paths_as_text_are_questioned(tiny, ending, asked):
     frame = read_frame({"path": [None, *(f"pics/{row}{ending}" for row in range(5))]})
-    assert any("--image" in note for note in select(frame, {"path": "text"}, tuple(KINDS), None, ()).notes) == asked
+    assert any("--image" in note for note in featurize(frame, {"path": "text"}, tiny).notes) == asked

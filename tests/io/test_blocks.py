@@ -1,5 +1,3 @@
-import datetime
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -8,9 +6,9 @@ import pytest
 from outgrow.errors import OutgrowError
 from outgrow.io import blocks, embeddings
 from outgrow.io.blocks import open_blocks
-from outgrow.io.columns import Reading, read_columns
 from outgrow.io.output import write_table
 from outgrow.io.source import Hints
+from outgrow.schema.fields import Field
 
 
 @pytest.fixture(autouse=True)
@@ -48,10 +46,12 @@ def test_a_large_row_group_is_never_loaded_whole(tmp_path, monkeypatch):
 def test_a_block_that_could_be_read_two_ways_follows_the_rest_of_its_column(tmp_path):
     (tmp_path / "t.csv").write_text("day;amount;\n" + "01/02/2024;1,234;\n" * 20 + "13/02/2024;1,5;\n")
     first = read(open_blocks(tmp_path / "t.csv", Hints(("day",)), most_held=0))[0]
-    fitted = {"day": Reading("date", "month-first"), "amount": Reading("number", ".")}
-    row = read_columns(first, fitted, fitted)[0].to_pylist()[0]
+    day, amount = (
+        field.read(first, field.name)[0]
+        for field in (Field("day", "date", "month-first"), Field("amount", "number", "."))
+    )
     assert (len(first), first.names) == (8, ["day", "amount"])
-    assert row == {"day": datetime.datetime(2024, 2, 1), "amount": 1.234}
+    assert (np.datetime64(int(day), "s"), amount) == (np.datetime64("2024-02-01"), 1.234)
 
 
 @pytest.mark.parametrize(("last", "message"), [("Total,16", "line 18: 'Total'"), ("a,b", "line 18 repeats")])

@@ -35,7 +35,7 @@ def test_round_trip(tmp_path_factory, meta, arrays):
     path = tmp_path_factory.getbasetemp() / "round-trip.outgrow"
     arrays = {name: array.T for name, array in arrays.items()}  # not contiguous
     write_container(path, meta, arrays)
-    read_meta, read_arrays = read_container(path)
+    _, read_meta, read_arrays = read_container(path)
     assert read_meta == meta
     assert read_arrays.keys() == arrays.keys()
     for name, array in arrays.items():
@@ -78,4 +78,4 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
 
 def test_numpy_values_in_the_metadata_become_plain(saved):
     write_container(saved, {"n": np.int64(3), "v": np.array([0.5]), "gap": float("inf")}, {})
-    assert read_container(saved)[0] == {"n": 3, "v": [0.5], "gap": float("inf")}
+    assert read_container(saved)[1] == {"n": 3, "v": [0.5], "gap": float("inf")}

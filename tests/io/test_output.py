@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from outgrow.errors import OutgrowError
 from outgrow.io.output import write_table
-from outgrow.io.tables import read_table
+from outgrow.io.readers import read_table
 
 CELLS = pa.table({"id": ["007", "1.50", "12"], "text": ["=1+1", 'a,\t"b"\nc', "é"]})
 

@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from outgrow.errors import OutgrowError
-from outgrow.io import delimited, records, tables
+from outgrow.io import delimited, readers, records
+from outgrow.io.readers import open_source, read_batches, read_table
 from outgrow.io.source import Hints
-from outgrow.io.tables import open_source, read_batches, read_table
 from outgrow.limits import Limit
 
 HINTS = Hints(("teacher",))
@@ -167,7 +167,7 @@ def test_a_missing_file_is_named(tmp_path):
 
 
 def test_a_cell_past_the_limit_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "CELL_LENGTH", Limit("characters", 11, "Shorten it."))
+    monkeypatch.setattr(readers, "CELL_LENGTH", Limit("characters", 11, "Shorten it."))
     with pytest.raises(OutgrowError, match=r"12 characters in .*line 3, column 'teacher'"):
         read(tmp_path, TEXT)
 

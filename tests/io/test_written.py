@@ -10,7 +10,7 @@ from outgrow.io import written
 from outgrow.io.atomic import replacing
 from outgrow.io.folder import open_folder
 from outgrow.io.output import write_listing, write_part
-from outgrow.io.tables import read_table
+from outgrow.io.readers import read_table
 from outgrow.io.written import check_replaceable
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from outgrow.student.model import Model
+from outgrow import StudentClassifier, StudentRegressor
 
 ROWS = 400
 CLASSES = np.array(["<script>alert(1)</script>", "$x$ & {{ 7*7 }}", '"/></svg><img src=x>'], dtype=object)
@@ -17,7 +17,7 @@ CLASSES = np.array(["<script>alert(1)</script>", "$x$ & {{ 7*7 }}", '"/></svg><i
 class Job:
     """`data` holds the features, and a `remark` for each row that the model never saw."""
 
-    model: Model
+    model: StudentClassifier | StudentRegressor
     data: pa.Table
     teacher: np.ndarray
     truth: np.ndarray
@@ -85,9 +85,7 @@ def classes():
     teacher[7] = "I cannot say, as the secret is not mine to tell you about."
     features = pa.table({"shop": shop, "<i>a": x[:, 0], "b": x[:, 1], "c": x[:, 2], "same": np.ones(ROWS)})
     remarks = [f"secret remark r{row}x </td><script>{'W' * 500 * (row % 2)}" for row in range(ROWS)]
-    job = Job(
-        Model("classification", random_state=0), features.add_column(0, "remark", [remarks]), teacher, CLASSES[codes]
-    )
+    job = Job(StudentClassifier(random_state=0), features.add_column(0, "remark", [remarks]), teacher, CLASSES[codes])
     job.model.fit(features, teacher, gold=job.gold(rng.choice(ROWS, 120, replace=False)))
     return job
 
@@ -98,7 +96,7 @@ def numbers():
     rng = np.random.default_rng(1)
     x = rng.normal(size=(ROWS, 2))
     truth = 1e6 + x[:, 0] + x[:, 1] + 0.1 * rng.normal(size=ROWS)
-    job = Job(Model("regression", random_state=0), pa.table({"a": x[:, 0], "b": x[:, 1]}), truth + x[:, 0] + 1, truth)
+    job = Job(StudentRegressor(random_state=0), pa.table({"a": x[:, 0], "b": x[:, 1]}), truth + x[:, 0] + 1, truth)
     job.model.fit(x, job.teacher, gold=job.gold(rng.choice(ROWS, 80, replace=False)))
     return job
 
@@ -111,7 +109,7 @@ def panel():
     teachers = np.array([np.where(rng.random(ROWS) < 0.1 + 0.03 * k, 1 - truth, truth) for k in range(13)], float)
     teachers[rng.random(teachers.shape) < 0.1] = np.nan
     x = truth[:, None] + rng.normal(size=(ROWS, 2))
-    job = Job(Model("classification", random_state=0), pa.table({"a": x[:, 0]}), teachers, truth)
+    job = Job(StudentClassifier(random_state=0), pa.table({"a": x[:, 0]}), teachers, truth)
     named = {f"<judge {k}>": teacher for k, teacher in enumerate(teachers)}
     job.model.fit(x, named, gold=job.gold(rng.choice(ROWS, 80, replace=False)))
     return job

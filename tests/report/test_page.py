@@ -1,4 +1,3 @@
-import copy
 import re
 import subprocess
 import sys
@@ -7,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from outgrow import OutgrowError, StudentClassifier
+from outgrow import OutgrowError, StudentClassifier, load
 from outgrow.report import render_report, write_report
-from outgrow.student.model import Model
 
 
 def badges(page):
@@ -35,7 +33,7 @@ def test_users_text_stays_text_and_nothing_is_fetched(classes, read):
     assert names.count("script") == 1
     assert "img" not in names
     assert [value for _, found in reading.tags for key, value in found.items() if key in ("src", "href")] == ["data:,"]
-    for name in classes.model.codec_.classes:
+    for name in classes.model.classes_:
         assert name in reading.text
 
 
@@ -49,9 +47,9 @@ def test_without_rows_no_cell_is_left(classes, read):
 
 
 def test_a_reason_for_leaving_a_column_out_may_quote_a_cell(classes):
-    model = copy.copy(classes.model)
-    featurizer = replace(model.featurizer_, left_out={"scan": "files that are not here, such as 'secret.png'"})
-    model.reader_ = replace(model.reader_, featurizer=featurizer)
+    fit, featurizer = classes.model.fit_, classes.model.featurizer_
+    schema = replace(featurizer.schema, left_out={"scan": "files that are not here, such as 'secret.png'"})
+    model = replace(fit, model=replace(fit.model, featurizer=replace(featurizer, schema=schema)))
     assert "secret.png" in render_report(model).html
     assert "secret" not in render_report(model, rows=False).html
 
@@ -85,7 +83,7 @@ def test_many_classes_make_a_small_page(read):
     rng = np.random.default_rng(0)
     truth = np.arange(900) % 300
     gold = np.where(rng.random(900) < 0.05, truth, np.nan)
-    model = Model("classification", random_state=0).fit(rng.normal(size=(900, 2)), truth, gold=gold)
+    model = StudentClassifier(random_state=0).fit(rng.normal(size=(900, 2)), truth, gold=gold)
     page = render_report(model)
     assert f"never checked {300 - len(set(truth[~np.isnan(gold)]))} classes" in read(page).text
     assert len(page.html) < 100_000
@@ -93,7 +91,7 @@ def test_many_classes_make_a_small_page(read):
 
 def test_a_saved_work_model_gives_the_same_page(numbers, tmp_path):
     numbers.model.save_work(tmp_path / "work")
-    write_report(Model.load(tmp_path / "work"), tmp_path / "new" / "report.html", data=numbers.data)
+    write_report(load(tmp_path / "work"), tmp_path / "new" / "report.html", data=numbers.data)
     written = (tmp_path / "new" / "report.html").read_text(encoding="utf-8")
     assert written == render_report(numbers.model, data=numbers.data).html
 
@@ -104,7 +102,7 @@ def test_mistakes_are_named_and_leave_the_earlier_page(numbers, tmp_path):
     numbers.model.save(tmp_path / "model")
     for model, data, message in [
         (StudentClassifier(), None, "Call fit first"),
-        (Model.load(tmp_path / "model"), None, "prediction only"),
+        (load(tmp_path / "model"), None, "prediction only"),
         (numbers.model, numbers.data[:10], "data has 10 rows and the model was fitted on 400"),
     ]:
         with pytest.raises(OutgrowError, match=message):

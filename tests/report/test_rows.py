@@ -5,6 +5,7 @@ import numpy as np
 from outgrow.report import render_report, rows
 from outgrow.report.facts import Facts
 from outgrow.student.spectrum import BandFinding
+from outgrow.workflow import dataset
 
 
 def test_the_table_holds_exactly_the_changed_rows(classes, read):
@@ -15,7 +16,7 @@ def test_the_table_holds_exactly_the_changed_rows(classes, read):
     for row, content, said, label, sure in reading.table:
         assert f"r{row}x" in content
         assert (said, label) == (classes.teacher[int(row)], labels[int(row)])
-        assert (sure == "gold") == (classes.model.gold_.random[int(row)] >= 0)
+        assert (sure == "gold") == classes.model.fit_.gold.random[int(row)]
     assert f"on {len(changed)} rows" in reading.text
     assert "no answer on 1 row," in reading.text
 
@@ -23,21 +24,22 @@ def test_the_table_holds_exactly_the_changed_rows(classes, read):
 def test_several_teachers_are_compared_by_their_vote(panel):
     model = panel.with_gold([])
     ones, zeros = (np.sum(panel.teacher == value, axis=0) for value in (1, 0))
-    changed = {each.row for each in rows.find_changes(model, Facts.of(model, quoting=True)).sample}
+    changed = {each.row for each in rows.find_changes(Facts.of(model, quoting=True)).sample}
     assert changed - set(np.flatnonzero(ones == zeros)) == set(
         np.flatnonzero((model.labels_ != (ones > zeros)) & (ones != zeros))
     )
 
 
 def test_many_rows_are_sampled_and_numbers_keep_the_digits_that_differ(numbers, monkeypatch):
-    monkeypatch.setattr(rows, "MOST_COMPARED", 200)
+    monkeypatch.setattr(dataset, "SAMPLE_ROWS", 200)
+    model = numbers.with_gold(np.arange(0, 400, 5))
     monkeypatch.setattr(rows, "MOST_CHANGES", 50)
-    changes = rows.find_changes(numbers.model, Facts.of(numbers.model, quoting=True))
+    changes = rows.find_changes(Facts.of(model, quoting=True))
     assert changes.sentence.startswith("In a random sample of 200 rows")
     assert len(changes.sample) == 50
     for each in changes.sample:
         shown = float(each.label.replace(",", "")) - float(each.teacher.replace(",", ""))
-        assert np.isclose(shown, numbers.model.labels_[each.row] - numbers.teacher[each.row], rtol=0.1)
+        assert np.isclose(shown, model.labels_[each.row] - numbers.teacher[each.row], rtol=0.1)
 
 
 def test_only_bands_that_gold_turned_well_down_are_shown(classes):
@@ -47,5 +49,5 @@ def test_only_bands_that_gold_turned_well_down_are_shown(classes):
     (exhibit,) = rows.find_exhibits(replace(facts, slices=(), spectrum=replace(facts.spectrum, bands=bands)))
     assert "modes 3 to 9" in exhibit.about
     assert "modes" not in exhibit.title
-    towards = f"Rows that it leans to call “{classes.model.codec_.classes[0]}”"
+    towards = f"Rows that it leans to call “{classes.model.classes_[0]}”"
     assert exhibit.lists == {towards: (3, 4), "Rows that it leans not to": (1, 2)}

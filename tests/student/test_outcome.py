@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from outgrow import StudentClassifier, StudentRegressor, evidence
-from outgrow.student import outcome
+from outgrow.student.crossfit import cross_fit
 from outgrow.student.smoother import Smoother
 
 
@@ -17,13 +17,13 @@ def test_a_groups_gold_never_reaches_its_own_held_out_outputs(classes, kind):
     gold = np.where((rows % 3 == 0) & (rows < 150), data.truth, np.nan)
     picked = np.where((rows % 3 == 1) & (rows < 240), data.truth, np.nan)
     model = kind(random_state=0).fit(data.X, data.teacher, groups=groups).with_gold(gold, picked)
-    stage, folds = model._outcome.stage, np.arange(50)[None] % 5
-    assert len(model._outcome.verified) == 50
+    stage, folds = model.fit_.outcome.stage, np.arange(50)[None] % 5
+    assert len(model.fit_.outcome.verified) == 50
     changed = stage.truth.copy()
     own = groups[stage.known] == 0
     changed[own] = np.roll(changed[own], 1, axis=1) + (changed.shape[1] == 1)
     before, after = (
-        outcome._cross_fit(replace(stage, truth=truth), groups[stage.known], 50, folds, False)[1]
+        cross_fit(replace(stage, truth=truth), groups[stage.known], folds, model.metric)[1]
         for truth in (stage.truth, changed)
     )
     for name in ("labels", "student"):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from outgrow.student import posterior
-from outgrow.student.posterior import Prior, Regression
+from outgrow.student.posterior import BayesianRegression, Prior
 
 SPANS = (slice(0, 4), slice(4, 7))
 
@@ -31,7 +31,7 @@ def test_the_posterior_is_a_ridge_regression(monkeypatch, dual_rows, outputs):
     monkeypatch.setattr(posterior, "DUAL_ROWS", dual_rows)
     design, bands, targets = problem(30, outputs)
     prior = Prior(np.array([0.5, 2.0]), np.array([1.0, 0.1]), np.arange(2), np.linspace(0.2, 0.6, 30))
-    found = Regression(design, SPANS, outputs).solve(np.arange(30), bands, targets, prior)
+    found = BayesianRegression(design, SPANS, outputs).solve(np.arange(30), bands, targets, prior)
     weights, coefficients = ridge(design, bands, targets, prior)
     np.testing.assert_allclose(found.weights, weights)
     np.testing.assert_allclose(found.coefficients, coefficients)
@@ -44,5 +44,5 @@ def test_the_posterior_is_a_ridge_regression(monkeypatch, dual_rows, outputs):
 def test_variances_are_learned():
     design, bands, targets = problem(100, 200, spans=(0.1, 3.0), noise=0.3)
     first = Prior(np.ones(2), np.ones(2), np.arange(2), np.ones(100))
-    found = Regression(design, SPANS, 200).learn(np.arange(100), bands, targets, first)
+    found = BayesianRegression(design, SPANS, 200).learn(np.arange(100), bands, targets, first)
     np.testing.assert_allclose([*found.spans, found.noise[0]], [0.1, 3.0, 0.3], rtol=0.15)

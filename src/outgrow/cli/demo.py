@@ -14,10 +14,10 @@ def demo(
     ),
 ) -> None:
     """Run the whole job on handwritten digits, and check it against the hidden truth."""
-    from outgrow.cli import printing
-    from outgrow.cli.job.digits import GOLD_ROWS, TEACHER_ROWS, run_demo
+    from outgrow.cli import printing, reporting
+    from outgrow.workflow.demo import GOLD_ROWS, TEACHER_ROWS, run_demo
 
-    result = run_demo(out, printing.progress)
+    result = run_demo(out, reporting.fit_and_report)
     rows = result.summary["rows"]
     printing.print_lines(
         [

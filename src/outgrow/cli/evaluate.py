@@ -10,10 +10,10 @@ from outgrow.cli import options
 
 
 def evaluate(
-    model: options.Model,
+    model: options.ModelPath,
     data: options.Data,
     gold: Annotated[str, typer.Option(metavar="COL", help="True labels on a random sample of rows.")],
-    teacher: options.Teachers = None,
+    teacher: options.TeacherColumns = None,
     group: options.Group = None,
     embeddings: options.Embeddings = None,
     confidence: options.Confidence = None,
@@ -25,14 +25,11 @@ def evaluate(
 ) -> None:
     """Judge a saved model against its teacher, on rows that it has not seen."""
     from outgrow.cli import printing
-    from outgrow.cli.job.applying import run_evaluate
-    from outgrow.cli.job.roles import Roles
-    from outgrow.cli.job.saved import check_order, open_model
+    from outgrow.workflow.applying import run_evaluate
+    from outgrow.workflow.roles import Roles
 
-    check_order("evaluate", model, data)
-    saved = open_model(model, device, confidence)
     roles = Roles(tuple(teacher or ()), gold=gold, group=group)
-    summary = run_evaluate(saved, data, roles, embeddings, options.hints(encoding, decimal, dates))
+    summary = run_evaluate(model, data, roles, embeddings, options.hints(encoding, decimal, dates), device, confidence)
     if as_json:
         printing.print_json(summary)
     else:

@@ -12,7 +12,7 @@ from typer import Option
 from outgrow.cli import options
 
 
-class Task(StrEnum):
+class TaskName(StrEnum):
     classification = "classification"
     regression = "regression"
 
@@ -20,7 +20,7 @@ class Task(StrEnum):
 def fit(
     data: options.Data,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the labels, the model and the report.")],
-    teacher: options.Teachers = None,
+    teacher: options.TeacherColumns = None,
     gold: Annotated[str | None, Option(metavar="COL", help="True labels on a random sample of rows.")] = None,
     gold_file: Annotated[
         list[Path] | None, Option(metavar="SHEET", help="A filled sheet from suggest. Repeat for several.")
@@ -45,7 +45,7 @@ def fit(
     ] = None,
     ignore: Annotated[list[str] | None, Option(metavar="COL,COL", help="Do not learn from these columns.")] = None,
     encoder: Annotated[str | None, Option(metavar="NAME", help="A text or image encoder: hub name or folder.")] = None,
-    task: Annotated[Task | None, Option(help="Chosen from the teacher's answers by default.")] = None,
+    task: Annotated[TaskName | None, Option(help="Chosen from the teacher's answers by default.")] = None,
     classes: Annotated[list[str] | None, Option(metavar="A,B", help="The classes. Other answers abstain.")] = None,
     metric: Annotated[
         str | None, Option(metavar="NAME", help="error or balanced_error; for numbers squared_error or absolute_error.")
@@ -65,15 +65,13 @@ def fit(
     Learns from --text, --image, --features and --embeddings. With none of them, it learns from every other column,
     less those that would leak or mislead. A second fit into the same folder reuses the first one's work.
     """
-    from outgrow.cli import printing
-    from outgrow.cli.job.cluster import connected
-    from outgrow.cli.job.features import Choice
-    from outgrow.cli.job.fitting import Request, run_fit
-    from outgrow.cli.job.problem import Settings
-    from outgrow.cli.job.roles import Roles
+    from outgrow.cli import printing, reporting
+    from outgrow.workflow.cluster import connected
+    from outgrow.workflow.fitting import Request
+    from outgrow.workflow.roles import Roles
 
     kinds = {
-        "auto": options.listed(features),
+        "auto": options.listed(keep) + options.listed(features),
         "category": options.listed(category),
         "text": text or (),
         "image": image or (),
@@ -82,29 +80,24 @@ def fit(
         data,
         out,
         Roles(tuple(teacher or ()), probabilities, teacher_confidence, gold, picked_gold, group),
-        Choice(
-            {name: kind for kind, names in kinds.items() for name in names},
-            options.listed(ignore),
-            embeddings,
-            options.listed(keep),
-        ),
-        Settings(
-            task.value if task else None,
-            options.listed(classes) if classes else None,
-            metric.replace("-", "_") if metric else None,
-            confidence or 0.95,
-            encoder,
-            seed,
-        ),
+        kinds={name: kind for kind, names in kinds.items() for name in names},
+        only=bool(options.listed(features) or text or image or embeddings),
+        ignore=options.listed(ignore),
+        embeddings=embeddings,
         sheets=tuple(gold_file or ()),
+        task=task.value if task else None,
+        classes=options.listed(classes) if classes else None,
+        metric=metric.replace("-", "_") if metric else None,
+        confidence=confidence or 0.95,
+        encoder=encoder,
+        seed=seed,
         hints=options.hints(encoding, decimal, dates),
         device=device,
-        report_rows=not no_rows,
         remote=scheduler is not None,
     )
     with connected(scheduler, [data, embeddings, out], printing.progress):
-        result = run_fit(request, printing.progress)
+        _, summary = reporting.fit_and_report(request, rows=not no_rows)
     if as_json:
-        printing.print_json(result.summary)
+        printing.print_json(summary)
     else:
-        printing.print_fit(result.summary, out)
+        printing.print_fit(summary, out)

@@ -31,8 +31,8 @@ def _share(value: float | None) -> float | None:
 Data = Annotated[
     Path, typer.Argument(metavar="DATA", help="A table: CSV, TSV, Parquet (file or folder), JSON, JSON Lines or xlsx.")
 ]
-Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.outgrow file, or the folder that fit wrote.")]
-Teachers = Annotated[
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.outgrow file, or the folder that fit wrote.")]
+TeacherColumns = Annotated[
     list[str] | None, typer.Option("--teacher", metavar="COL", help="The teacher's answers. Repeat for several.")
 ]
 Group = Annotated[

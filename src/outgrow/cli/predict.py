@@ -11,10 +11,10 @@ from outgrow.cli import options
 
 
 def predict(
-    model: options.Model,
+    model: options.ModelPath,
     data: options.Data,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The table to write. Its extension sets the format.")],
-    teacher: options.Teachers = None,
+    teacher: options.TeacherColumns = None,
     embeddings: options.Embeddings = None,
     device: options.Device = None,
     scheduler: options.Scheduler = None,
@@ -27,14 +27,12 @@ def predict(
     The student needs features alone. With --teacher, it improves the teacher's answers for the new rows instead.
     """
     from outgrow.cli import printing
-    from outgrow.cli.job.applying import run_predict
-    from outgrow.cli.job.cluster import connected
-    from outgrow.cli.job.saved import check_order, open_model
+    from outgrow.workflow.applying import run_predict
+    from outgrow.workflow.cluster import connected
+    from outgrow.workflow.roles import Roles
 
-    check_order("predict", model, data)
-    hints = options.hints(encoding, decimal, dates)
-    saved, remote = open_model(model, device), scheduler is not None
+    roles, hints = Roles(tuple(teacher or ())), options.hints(encoding, decimal, dates)
     with connected(scheduler, [data, embeddings, out], printing.progress):
-        rows, notes = run_predict(saved, data, out, tuple(teacher or ()), embeddings, hints, remote=remote)
+        rows, notes = run_predict(model, data, out, roles, embeddings, hints, device, remote=scheduler is not None)
     how = "the student and the teacher's answers" if teacher else "the student"
     printing.print_lines([f"Labelled {printing.count(rows, 'row')} with {how}: {out}", *notes])

@@ -18,7 +18,7 @@ def suggest(
     Fill its gold column, then run fit again with --gold-file SHEET.
     """
     from outgrow.cli import printing
-    from outgrow.cli.job.suggesting import run_suggest
+    from outgrow.workflow.suggesting import run_suggest
 
     drawn, picked, notes = run_suggest(folder, rows, out)
     how = f"{drawn:,} drawn at random, for the verdict; {f'{picked:,}' if picked else 'none'} picked as doubtful"

@@ -10,7 +10,7 @@ from outgrow.evidence.randomness import GoldCheck, check_gold
 from outgrow.evidence.sample import Output, Sample
 from outgrow.evidence.scale import Scale
 from outgrow.evidence.slices import Slice
-from outgrow.evidence.suggestion import Suggestion, doubt, suggest
+from outgrow.evidence.suggestion import Suggestion
 from outgrow.evidence.teachers import Baseline, vote
 from outgrow.evidence.verdict import Verdict
 
@@ -34,7 +34,5 @@ __all__ = [
     "assess",
     "check_gold",
     "compare",
-    "doubt",
-    "suggest",
     "vote",
 ]

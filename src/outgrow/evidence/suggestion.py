@@ -1,4 +1,8 @@
-"""Which rows to label next."""
+"""Which rows to label next: the next ones in a seeded random order and, once the verdict is settled, doubtful ones.
+
+Both orders are fixed when a model is fitted. So asking changes nothing, and the rows that come back show by themselves
+whether they were suggested.
+"""
 
 from __future__ import annotations
 
@@ -7,26 +11,26 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import rel_entr
 
 from outgrow.errors import OutgrowError
 from outgrow.evidence.clusters import cluster
-from outgrow.evidence.sample import Sample
-from outgrow.evidence.teachers import vote
 
 # Random gold comes first: picked rows enter no verdict, and a model with less than this picks them badly.
 RANDOM_FIRST = 100
 # Picking starts even if this many of those were left blank; the same batch makes up for them.
 SKIPPED = 10
-# After that, this part of each batch is picked. More finds more errors, and leaves the verdict as wide as it was.
-PICKED_PART = 0.5
-# Picks are spread over this many times as many of the most doubtful rows. More gives variety, at less doubt.
-SHORTLIST = 5
-_MOST_KINDS = 256
+# The most rows that one fit queues for picking, and the clusters that they are spread over. More clusters give more
+# variety, at less doubt.
+QUEUE, CLUSTERS = 2_000, 25
+# The log likelihood ratio at which a batch is taken to have been suggested. Less mistakes a user's own random sample
+# for one more often (about 1 in 300 here); more misses the smallest batches.
+RECOGNISED = 7.0
 
 
 @dataclass(frozen=True, eq=False)
 class Suggestion:
-    """Row positions, usable as an array of them. Labels for the `picked` ones belong in `picked_gold`."""
+    """Row positions, usable as an array of them. The `picked` ones were not drawn at random."""
 
     rows: np.ndarray
     picked: np.ndarray
@@ -47,58 +51,48 @@ class Suggestion:
         return self.rows.tolist()
 
 
-def doubt(sample: Sample, labels: np.ndarray) -> np.ndarray:
-    """How likely the teacher is to be wrong on each row, or by how much, going by the output `labels`."""
-    teacher = vote(sample)
-    if sample.scale.classes:
-        return 1.0 - labels[np.arange(sample.rows), teacher.answers]
-    gap = np.abs(labels - teacher.answers)
-    return gap if sample.weak is None else gap + np.abs(sample.weak - teacher.answers) * teacher.answered
+def random_order(count: int, seed: int) -> np.ndarray:
+    """A permutation, of which every leading part is a random sample. It differs from a user's own with that seed."""
+    return np.random.default_rng([seed, 0x6F7574]).permutation(count)
 
 
-def suggest(
-    count: int,
-    *,
-    rows: int,
-    labelled: np.ndarray,
-    random_gold: int,
-    seed: int,
-    doubt: np.ndarray | None = None,
-    coordinates: np.ndarray | None = None,
-    candidates: np.ndarray | None = None,
-) -> Suggestion:
-    """Up to `count` of the `rows` that are not yet `labelled`: random ones, then doubtful ones of different kinds.
+def pick_order(order: np.ndarray, doubt: np.ndarray, coordinates: np.ndarray) -> np.ndarray:
+    """The rows to pick, best first. `doubt` (n,) and `coordinates` (n, k) describe the rows that `order` lists.
 
-    The random rows are the next in one seeded order of all rows, so any leading part of them is a random sample too.
-    Picks come from the far half of that order. Were they taken from just ahead, later random rows would lack the
-    doubtful ones. `doubt` and `coordinates` describe the `candidates`, which are all rows by default.
+    The i-th most doubtful row of a cluster ranks by doubt / sqrt(i), which spreads the picks. They come from the far
+    half of the random order: were they taken from just ahead, later random rows would lack the doubtful ones.
     """
+    rows = order[len(order) // 2 :]
+    rows = rows[np.argsort(-doubt[rows], kind="stable")[: min(QUEUE, np.count_nonzero(doubt[rows] > 0))]]
+    if not coordinates[rows].size:
+        return rows
+    clusters = cluster(coordinates[rows], min(CLUSTERS, len(rows)), np.random.default_rng(0))[0]
+    place = np.cumsum(clusters[:, None] == np.arange(CLUSTERS), axis=0)[np.arange(len(rows)), clusters]
+    return rows[np.argsort(-doubt[rows] / np.sqrt(place), kind="stable")]
+
+
+def suggest(count: int, free: np.ndarray, queue: np.ndarray, random_gold: int) -> Suggestion:
+    """Up to `count` rows: the first of the `free` ones and, beyond the random gold wanted, as many from the `queue`."""
     if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 1:
         raise OutgrowError(f"Cannot suggest {count!r} rows. Ask for a whole number of them, 1 or more.")
-    # The second number keeps this order apart from any shuffle that the user made with the same seed.
-    rng = np.random.default_rng([seed, 0x6F7574])
-    order = rng.permutation(rows)
-    taken = np.zeros(rows, dtype=bool)
-    taken[np.asarray(labelled, dtype=int)] = True
-    free = order[~taken[order]]
-    count = min(int(count), len(free))
-    picks = np.empty(0, dtype=int)
-    if doubt is not None and random_gold >= RANDOM_FIRST - SKIPPED:
-        wanted = int(PICKED_PART * max(0, count - max(0, RANDOM_FIRST - random_gold)))
-        taken[order[: rows // 2]] = taken[free[: count - wanted]] = True
-        candidates = np.arange(rows) if candidates is None else candidates
-        shortlist = np.flatnonzero(~taken[candidates] & (doubt > 0))
-        shortlist = shortlist[np.argsort(-doubt[shortlist], kind="stable")[: SHORTLIST * wanted]]
-        if coordinates is not None and coordinates.size and len(shortlist) > wanted:
-            shortlist = shortlist[_in_turn(cluster(coordinates[shortlist], min(wanted, _MOST_KINDS), rng)[0])]
-        picks = candidates[shortlist[:wanted]]
+    count, short = min(int(count), len(free)), max(0, RANDOM_FIRST - random_gold)
+    wanted = max(0, count - short) // 2 if short <= SKIPPED else 0
+    picks = queue[np.isin(queue, free[count - wanted :])][:wanted]
     drawn = free[~np.isin(free, picks)][: count - len(picks)]
     return Suggestion(np.concatenate([drawn, picks]), np.arange(count) >= len(drawn))
 
 
-def _in_turn(kinds: np.ndarray) -> np.ndarray:
-    """An order that takes the first of each kind, then the second of each, and so on."""
-    by_kind = np.argsort(kinds, kind="stable")
-    turn = np.empty(len(kinds), dtype=int)
-    turn[by_kind] = np.arange(len(kinds)) - np.searchsorted(kinds[by_kind], kinds[by_kind])
-    return np.argsort(turn, kind="stable")
+def recognise_picks(batch: np.ndarray, free: np.ndarray, queue: np.ndarray) -> np.ndarray:
+    """The rows of a newly labelled `batch` that `suggest` picked, if the batch came from it.
+
+    A random sample holds about len(batch) / len(free) of the first m rows of both orders. A suggested batch holds
+    nearly all, which the binomial likelihood ratio shows at some m. Twice that far allows for skipped rows.
+    """
+    queue = queue[np.isin(queue, free)]
+    if not len(queue) or not len(batch):
+        return queue[:0]
+    leading = 2 * np.arange(1, len(queue) + 1)
+    share = np.cumsum(np.isin([queue, free[: len(queue)]], batch).sum(axis=0)) / leading
+    rate = min(np.isin(free, batch).mean(), 1 - 1e-9)
+    ratio = leading * (rel_entr(share, rate) + rel_entr(1 - share, 1 - rate)) * (share > rate)
+    return np.intersect1d(queue[: leading[ratio.argmax()] if ratio.max() > RECOGNISED else 0], batch)

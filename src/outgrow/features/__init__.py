@@ -1,1 +1,1 @@
-"""Columns to numbers: tables, text, images, and the answers of teachers and gold."""
+"""Typed columns into a matrix of features."""

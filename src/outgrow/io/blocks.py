@@ -16,9 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from outgrow.errors import OutgrowError
-from outgrow.io.source import Hints, Source
-from outgrow.io.tables import (
-    Table,
+from outgrow.io.readers import (
     check_cells,
     data_columns,
     is_parquet,
@@ -28,6 +26,8 @@ from outgrow.io.tables import (
     reading,
     refuse_totals,
 )
+from outgrow.io.source import Hints, Source
+from outgrow.io.tables import Table
 from outgrow.spectral.chunks import Parts
 
 BLOCK_ROWS = 32_768

@@ -22,7 +22,7 @@ from outgrow.errors import OutgrowError
 from outgrow.io.atomic import PathLike, replacing
 from outgrow.limits import MODEL_BYTES
 
-FORMAT = 1
+FORMAT = 2
 
 _KEY = "outgrow"
 _ZEROS = "0" * 64
@@ -47,8 +47,8 @@ def write_container(path: PathLike, meta: Mapping[str, Any], arrays: Mapping[str
             file.write(actual)
 
 
-def read_container(path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The `meta` and `arrays` that `write_container` was given."""
+def read_container(path: PathLike) -> tuple[int, dict[str, Any], dict[str, np.ndarray]]:
+    """The file's format, and the `meta` and `arrays` that `write_container` was given."""
     try:
         MODEL_BYTES.check(os.path.getsize(path), str(path))
         with open(path, "rb") as file:
@@ -63,7 +63,7 @@ def read_container(path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray
                     f"{FORMAT}). Upgrade outgrow to load it."
                 )
             names = tensors.keys()
-            return document["meta"], {name: tensors.get_tensor(name) for name in names}
+            return document["format"], document["meta"], {name: tensors.get_tensor(name) for name in names}
     except OutgrowError:
         raise
     except OSError as error:

@@ -18,8 +18,9 @@ import pyarrow.compute as pc
 
 from outgrow.errors import OutgrowError
 from outgrow.io.atomic import PathLike, flush, replacing, writing
+from outgrow.io.readers import PARQUET, RECORDS, WORKBOOKS
 from outgrow.io.source import BATCH_ROWS
-from outgrow.io.tables import PARQUET, RECORDS, WORKBOOKS, as_text, plain_cells
+from outgrow.io.tables import as_text, plain_cells
 from outgrow.io.workbook import CHOICES
 from outgrow.io.written import LISTING, describe
 

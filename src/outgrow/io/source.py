@@ -48,7 +48,8 @@ class Source:
     seek: Callable[[range, Sequence[int]], Iterator[pa.Table]] | None = None  # reads some rows of some columns
     starts: Sequence[int] = ()  # the rows that `seek` reaches without reading others, and last the number of rows
     schema: pa.Schema | None = None
-    habits: dict[str, str] = field(default_factory=dict)  # what columns have shown of how numbers and dates are written
+    is_file: bool = True  # if not, `path` is only what messages call the table
+    conventions: dict[str, set[str]] = field(default_factory=dict)  # the cache of `schema.conventions`
 
 
 def name_key(name: str) -> str:

@@ -13,8 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outgrow.errors import OutgrowError
-from outgrow.features.table.frames import read_frame
+from outgrow.io.frames import read_frame
 from outgrow.report.text import clip
+from outgrow.schema import cells
+from outgrow.schema.fields import find_image
 
 # These bound the page's size and time, whatever the data's.
 _MOST_COLUMNS, _MOST_TRIED, _LONGEST_FIRST, _LONGEST, _THUMBNAIL = 6, 40, 320, 80, 96
@@ -33,19 +35,17 @@ class Snippet:
 def read_content(data: Any, total: int, rows: Iterable[int], kinds: Mapping[str, str]) -> dict[int, list[Snippet]]:
     """The cells to show of each row: texts first, then the other features, and no column that is the same on all."""
     frame, wanted = read_frame(data), sorted(set(rows))
-    if frame.rows != total:
+    if frame.total != total:
         raise OutgrowError(
-            f"data has {frame.rows:,} rows and the model was fitted on {total:,}. Pass the same rows, in their order."
+            f"data has {frame.total:,} rows and the model was fitted on {total:,}. Pass the same rows, in their order."
         )
-    order = sorted(
-        range(len(frame.names)), key=lambda at: _KIND_ORDER.get(kinds.get(frame.names[at], ""), len(_KIND_ORDER))
-    )
+    order = sorted(frame.names, key=lambda name: _KIND_ORDER.get(kinds.get(name, ""), len(_KIND_ORDER)))
     columns: dict[str, list[Any]] = {}
-    for position in order[: _MOST_TRIED if wanted else 0]:
-        name, column = frame.names[position], frame.column(position)
+    for name in order[: _MOST_TRIED if wanted else 0]:
+        column = cells.plain(frame.column(name).take(frame.locate(wanted)))
         if pa.types.is_nested(column.type) or (pa.types.is_large_binary(column.type) and kinds.get(name) != "image"):
             continue
-        values = _plain(column.take(wanted))
+        values = _plain(column)
         if len(set(values)) > 1 or len(wanted) == 1:
             columns[name] = values
         if len(columns) == _MOST_COLUMNS:
@@ -55,7 +55,11 @@ def read_content(data: Any, total: int, rows: Iterable[int], kinds: Mapping[str,
         heading = clip(name, 40) * (len(columns) > 1)
         for row, value in zip(wanted, values, strict=True):
             if value is not None:
-                picture = _thumbnail(value) if kinds.get(name) == "image" else ""
+                picture = (
+                    _thumbnail(find_image(frame, value) if isinstance(value, str) else value)
+                    if kinds.get(name) == "image"
+                    else ""
+                )
                 if kinds.get(name) == "image" and isinstance(value, str):
                     value = PureWindowsPath(value).name  # its folders may name a person; this takes either slash
                 words = clip(_formatted(value), _LONGEST if place else _LONGEST_FIRST)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-
-import numpy as np
+from typing import Any
 
 from outgrow.errors import OutgrowError
 from outgrow.evidence import Assessment, Verdict
@@ -12,11 +11,9 @@ from outgrow.evidence.metrics import METRICS
 from outgrow.evidence.slices import CLUSTER, Slice
 from outgrow.evidence.teachers import VOTE
 from outgrow.evidence.verdict import FEWEST_GOLD
-from outgrow.features.classes import ClassCodec
 from outgrow.report.text import clip, number, percent, points
-from outgrow.student.model import Model
-from outgrow.student.spectrum import BandFinding, Spectrum
-from outgrow.student.truth import known
+from outgrow.student.spectrum import BandFinding, Spectrum, spectrum
+from outgrow.workflow.model import Fit
 
 _MOST_SLICES = 6
 # A band that moved rows by less than this, in probability or as a part of the teacher's typical error, is no finding.
@@ -24,58 +21,39 @@ _FAINT_CLASSES, _FAINT_NUMBERS = 0.005, 0.03
 
 
 @dataclass(frozen=True)
-class Excerpt:
-    """Where the rows of `Model.fit_sample` lie among all `total`, and which of them were `drawn` at random."""
-
-    rows: np.ndarray
-    drawn: np.ndarray
-    total: int
-
-
-@dataclass(frozen=True)
 class Facts:
     """`classes` are their names, or None for numbers. `columns` are the features' kinds, by name.
 
-    `gold` marks the rows with any gold, and `offered` counts those given as random, even if they failed the check.
+    `gold` counts the rows with any gold, and `offered` those given as random, even if they failed the check.
     `slices` are the few with the largest error. Unless the report is `quoting` the data, none is a category's value.
     """
 
-    rows: int
+    fit: Fit
+    total: int
     classes: tuple[str, ...] | None
     columns: dict[str, str]
-    gold: np.ndarray
+    gold: int
     offered: int
     assessment: Assessment
     spectrum: Spectrum
     slices: tuple[Slice, ...]
     quoting: bool
-    excerpt: Excerpt | None = None
 
     @classmethod
-    def of(cls, model: Model, *, quoting: bool, excerpt: Excerpt | None = None) -> Facts:
-        if not isinstance(model, Model) or not hasattr(model, "verdict_"):
+    def of(cls, model: Any, *, quoting: bool) -> Facts:
+        """From a fitted estimator, or its `fit_`."""
+        if not isinstance(fit := model.fit_ if hasattr(model, "model_") else model, Fit):
             raise OutgrowError(
                 "A report needs a fitted StudentClassifier or StudentRegressor. Call fit first; "
                 "of a pipeline, pass its last step."
             )
-        codec, gold, assessment = model.codec_, model.gold_, model.assessment_
-        classes = tuple(map(clip, codec.classes.tolist())) if isinstance(codec, ClassCodec) else None
-        random, picked = known(gold.random), known(gold.picked)
-        columns = model.featurizer_.used if model.featurizer_ else {}
-        slices = [each for each in assessment.slices if quoting or (each.column == CLUSTER and CLUSTER not in columns)]
-        slices.sort(key=lambda each: not each.stands_out)
+        assessment, columns, classes = fit.outcome.assessment, fit.model.featurizer.used, fit.model.codec.labels
+        slices = [part for part in assessment.slices if quoting or (part.column == CLUSTER and CLUSTER not in columns)]
+        slices.sort(key=lambda part: not part.stands_out)
         shown = tuple(slices[:_MOST_SLICES]) if assessment.verdicts["labels"].gold_rows >= FEWEST_GOLD else ()
-        rows, offered, spectrum = len(random), int(random.sum()), model.spectrum_
-        return cls(rows, classes, columns, random | picked, offered, assessment, spectrum, shown, quoting, excerpt)
-
-    @property
-    def total(self) -> int:
-        """All the data's rows, of which the model may hold only some."""
-        return self.excerpt.total if self.excerpt else self.rows
-
-    def row_number(self, row: int) -> int:
-        """The number that one of the model's rows has in the data."""
-        return int(self.excerpt.rows[row]) if self.excerpt else row
+        counts = int(fit.model.task.scale.known(fit.gold.truth).sum()), int(fit.gold.random.sum())
+        names, picture = tuple(map(clip, classes)) or None, spectrum(fit.work, fit.outcome)
+        return cls(fit, fit.work.total, names, columns, *counts, assessment, picture, shown, quoting)
 
     @property
     def verdict(self) -> Verdict:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from outgrow.report.charts import Axis, Key, Track, bin_chart, row_chart
 from outgrow.report.facts import Facts, slice_name
 from outgrow.report.svg import Figure
 from outgrow.report.text import clip, count, number, percent, points
-from outgrow.student.model import Model
 
 # Rows to a figure: more would not be read. The model's `assessment_` has them all.
 _MOST_ROWS, _MOST_TEACHERS, _MOST_CONFUSIONS = 10, 16, 6
@@ -22,7 +22,7 @@ _TEACHER = Key("teacher", "teacher", "diamond")
 _PLAIN_NAMES = {"recalibrated teacher": "Teacher, recalibrated", "gold alone": "Gold alone"}
 
 
-def draw_figures(model: Model, *, rows: bool = True) -> dict[str, Figure]:
+def draw_figures(model: Any, *, rows: bool = True) -> dict[str, Figure]:
     """The report's figures by name, in its order. With `rows=False` none names a value from the data."""
     return figures_of(Facts.of(model, quoting=rows))
 

@@ -16,13 +16,12 @@ from outgrow import __version__
 from outgrow.io.atomic import PathLike, replacing
 from outgrow.report import wording
 from outgrow.report.content import read_content
-from outgrow.report.facts import Excerpt, Facts
+from outgrow.report.facts import Facts
 from outgrow.report.figures import figures_of
 from outgrow.report.rows import find_changes, find_exhibits
 from outgrow.report.svg import tag, theme
 from outgrow.report.text import clip, count, some
 from outgrow.report.wording import Commands
-from outgrow.student.model import Model
 
 _MOST_NOTES, _LONGEST_NOTE, _MOST_GROUPS = 20, 500, 12
 
@@ -43,41 +42,38 @@ class Page:
 
 
 def write_report(
-    model: Model,
+    model: Any,
     path: PathLike,
     *,
     data: Any = None,
     rows: bool = True,
-    excerpt: Excerpt | None = None,
     commands: Commands | None = None,
 ) -> None:
     """Write the page of `render_report`. An earlier file stays whole until the new one is."""
-    render_report(model, data=data, rows=rows, excerpt=excerpt, commands=commands).save(path)
+    render_report(model, data=data, rows=rows, commands=commands).save(path)
 
 
 def render_report(
-    model: Model,
+    model: Any,
     *,
     data: Any = None,
     rows: bool = True,
-    excerpt: Excerpt | None = None,
     commands: Commands | None = None,
 ) -> Page:
     """The report on a fitted model.
 
     `data` is any table of the fitted rows' content, in their order; without it, rows are shown by number. With
     `rows=False` the page holds no row, cell or category value: only figures and names of classes, columns and teachers.
-    For a model fitted on a sample, `excerpt` gives the rows' numbers in the whole data. The next steps are
-    given in Python, unless there are other `commands`.
+    The next steps are given in Python, unless there are other `commands`.
     """
-    facts = Facts.of(model, quoting=rows, excerpt=excerpt)
-    changes = find_changes(model, facts)
+    facts = Facts.of(model, quoting=rows)
+    changes = find_changes(facts)
     exhibits, content = [], {}
     if rows and data is not None:
         exhibits = find_exhibits(facts)
         shown = [row for exhibit in exhibits for listed in exhibit.lists.values() for row in listed]
-        shown += [change.row for change in changes.sample] if changes else []
-        content = read_content(data, facts.rows, shown, facts.columns)
+        shown += [change.row for change in changes.sample]
+        content = read_content(data, facts.total, shown, facts.columns)
     script = _asset("page.js")
     html = _template().render(
         facts=facts,
@@ -91,7 +87,7 @@ def render_report(
         exhibits=exhibits if any(content.values()) else [],
         content=content,
         has_content=any(content.values()),
-        inputs=_inputs(model, quoting=rows),
+        inputs=_inputs(facts),
         version=__version__,
         style=theme() + Markup(_asset("page.css")),
         script=Markup(script),
@@ -101,7 +97,7 @@ def render_report(
 
 
 def _summary(facts: Facts) -> list[str]:
-    gold, random = int(facts.gold.sum()), facts.verdict.gold_rows
+    gold, random = facts.gold, facts.verdict.gold_rows
     return [
         count(facts.total, "row"),
         *([] if facts.classes is None else [count(len(facts.classes), "class", "classes")]),
@@ -111,17 +107,16 @@ def _summary(facts: Facts) -> list[str]:
     ]
 
 
-def _inputs(model: Model, *, quoting: bool) -> dict[str, list[str]]:
+def _inputs(facts: Facts) -> dict[str, list[str]]:
     """What was used, what was left out, and the fit's notes. Reasons and notes may quote cells."""
-    featurizer = model.featurizer_
-    used = _grouped(featurizer.used) if featurizer else []
-    left_out = featurizer.left_out if featurizer else {}
-    notes = [clip(note, _LONGEST_NOTE) for note in model.notes_[: _MOST_NOTES if quoting else 0]]
-    if rest := len(model.notes_) - len(notes):
+    featurizer, quoting = facts.fit.model.featurizer, facts.quoting
+    used, left_out = _grouped(featurizer.used), featurizer.left_out
+    notes = [clip(note, _LONGEST_NOTE) for note in facts.fit.notes[: _MOST_NOTES if quoting else 0]]
+    if rest := len(facts.fit.notes) - len(notes):
         why = "" if quoting else ", since notes may quote the data"
         notes.append(f"{count(rest, 'note')} left out{why}. They are in the fit's summary, and in notes_.")
     return {
-        "Used": used or [f"A matrix of {count(model.reader_.width, 'feature')}"],
+        "Used": used or [f"A matrix of {count(featurizer.columns, 'feature')}"],
         "Left out": _grouped(left_out) if quoting or not left_out else [some(list(left_out))],
         "Notes": notes,
     }

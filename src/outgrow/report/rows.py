@@ -11,10 +11,10 @@ from outgrow.evidence.slices import CLUSTER
 from outgrow.evidence.teachers import VOTE
 from outgrow.report.facts import Facts, slice_name
 from outgrow.report.text import clip, count, number, percent
-from outgrow.student.model import Model
+from outgrow.student.panel import rows_of
 
 # These bound the page's size and time, whatever the data's. An image costs far more of both than a text.
-MOST_COMPARED, MOST_CHANGES, MOST_IMAGES = 100_000, 300, 48
+MOST_CHANGES, MOST_IMAGES = 300, 48
 _MOST_BANDS, _MOST_SLICES, _END_ROWS = 2, 3, 3
 
 
@@ -46,42 +46,35 @@ class Exhibit:
     lists: dict[str, tuple[int, ...]]
 
 
-def find_changes(model: Model, facts: Facts) -> Changes | None:
-    """The labels against the teacher that the verdict is about. None for a model that no longer has every label."""
-    annotation = getattr(model, "annotation_", None)
-    if annotation is None:
-        return None
-    rng = np.random.default_rng(0)
-    pool = np.flatnonzero(facts.excerpt.drawn) if facts.excerpt else np.arange(facts.rows)
-    rows = np.sort(rng.choice(pool, min(len(pool), MOST_COMPARED), replace=False))
-    teachers, name = model.teachers_, facts.verdict.baseline
-    chosen = {name: teachers[name]} if name in teachers and name != VOTE else teachers
-    classes, none = None if facts.classes is None else len(facts.classes), np.zeros(0, int)
-    scale = evidence.Numeric() if classes is None else evidence.Nominal(classes)
-    teacher = evidence.vote(
-        evidence.Sample(scale, tuple(each[rows] for each in chosen.values()), tuple(chosen), none, none)
-    )
-    said, labels = model.codec_.decode(teacher.answers), annotation.labels[rows]
+def find_changes(facts: Facts) -> Changes:
+    """The labels against the teacher that the verdict is about, on the fit's uniform sample."""
+    work, codec, scale, classes = facts.fit.work, facts.fit.model.codec, facts.fit.model.task.scale, facts.classes
+    rng, rows, none = np.random.default_rng(0), work.rows[work.drawn], np.zeros(0, int)
+    annotation, has_gold = facts.fit.outcome.annotation[work.drawn], scale.known(facts.fit.gold.truth[work.drawn])
+    teachers, name = dict(zip(codec.names, rows_of(work.teachers, work.drawn), strict=True)), facts.verdict.baseline
+    chosen = {name: teachers[name]} if name and name in teachers and name != VOTE else teachers
+    teacher = evidence.vote(evidence.Sample(scale, tuple(chosen.values()), tuple(chosen), none, none))
+    said, labels = codec.decode(teacher.answers), codec.decode(annotation.labels)
     # The mean of several teachers, taken in another order, differs in its last digits.
     differs = ~np.isclose(said, labels, rtol=1e-13, atol=0) if classes is None else said != labels
     changed = np.flatnonzero(differs & teacher.answered)
     shown = rng.permutation(changed)[
         : (MOST_IMAGES if "image" in facts.columns.values() else MOST_CHANGES) * facts.quoting
     ]
-    weight = np.abs(labels - said) if classes is None else annotation.confidence[rows]
+    weight = np.abs(labels - said) if annotation.confidence is None else annotation.confidence
 
     def describe(at: int) -> Change:
-        row, gold = int(rows[at]), "gold" * bool(facts.gold[rows[at]])
-        if classes is not None:
+        row, gold = int(rows[at]), "gold" * bool(has_gold[at])
+        if annotation.high is None:
             return Change(row, clip(said[at]), clip(labels[at]), gold or f"{min(weight[at], 0.99):.0%}")
-        margin = gold or f"± {number(annotation.high[row] - labels[at])}"
+        margin = gold or f"± {number(annotation.high[at] - labels[at])}"
         return Change(row, number(said[at], weight[at]), number(labels[at], weight[at]), margin)
 
     within = f"In a random sample of {len(rows):,} rows, the" if len(rows) < facts.total else "The"
     amount = f"{count(len(changed), 'row')} ({percent(len(changed) / len(rows))})" if len(changed) else "no row"
     sentence = f"{within} labels differ from the answers of {facts.teacher} on {amount}"
     sentence += f", typically by {number(np.median(weight[changed]))}." if classes is None and len(changed) else "."
-    if by_gold := int(facts.gold[rows[changed]].sum()):
+    if by_gold := int(has_gold[changed].sum()):
         sentence += f" On {by_gold:,} of them the new label is simply the true label that you gave."
     if len(changed) > by_gold:
         sentence += " A changed label is not always a corrected one."
@@ -89,7 +82,7 @@ def find_changes(model: Model, facts: Facts) -> Changes | None:
         sentence += f" There was no answer on {count(filled, 'row')}, which got a label too."
     caption = "All of them" if len(shown) == len(changed) else f"A random {len(shown):,} of them"
     caption += f", the {'largest' if classes is None else 'most confident'} first and rows with gold last."
-    order = np.lexsort((-weight[shown], facts.gold[rows[shown]]))
+    order = np.lexsort((-weight[shown], has_gold[shown]))
     return Changes(sentence, caption, tuple(map(describe, shown[order].tolist())))
 
 

@@ -98,7 +98,7 @@ def headline(facts: Facts) -> str:
 def steps(facts: Facts, commands: Commands | None = None) -> list[Step]:
     """What to do next, the most useful first."""
     assessment, advice = facts.assessment, _steps_from_verdicts(facts, commands or Commands())
-    if rows := [facts.row_number(row) for row in assessment.suspect_rows]:
+    if rows := list(assessment.suspect_rows):
         reason = "It is far from both the teacher and the labels, and may be mistyped."
         advice.insert(0, Step(f"Check the gold in row{'s' * (len(rows) > 1)} {some(rows)}.", reason))
     if facts.enough_gold and assessment.confusion and (worst := assessment.confusion[0]).gold_rows >= _RECURRING:
@@ -118,7 +118,7 @@ def steps(facts: Facts, commands: Commands | None = None) -> list[Step]:
 
 def _steps_from_verdicts(facts: Facts, commands: Commands) -> list[Step]:
     labels, student = facts.assessment.verdicts.values()
-    unlabelled, advice = facts.total - int(facts.gold.sum()), []
+    unlabelled, advice = facts.total - facts.gold, []
     if not facts.verified:
         reason = "Only rows drawn at random can show whether anything improved. Until then, claim no gain."
         if facts.offered:

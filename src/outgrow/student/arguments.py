@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import array_api_compat as compat
 import numpy as np
 
 from outgrow.errors import OutgrowError
@@ -34,19 +33,3 @@ def generator(random_state: Any) -> np.random.Generator:
 def seed_from(random_state: Any) -> int:
     """The seed of a fit's sample, landmarks and folds."""
     return int(generator(random_state).integers(2**31))
-
-
-def check_groups(groups: Any, rows: int) -> np.ndarray | None:
-    """A code from 0 for each row's group. A row with a blank is a group of its own."""
-    if groups is None:
-        return None
-    if isinstance(groups, str):
-        raise OutgrowError(f"groups is a column of values, not a name: pass groups=X[{groups!r}].")
-    from outgrow.features.table.cells import keys  # Arrow loads only for those who need it
-    from outgrow.features.table.frames import to_arrow
-
-    column = to_arrow(to_host(groups).ravel() if compat.is_array_api_obj(groups) else groups)
-    if len(column) != rows:
-        raise OutgrowError(f"groups has {len(column):,} values and X has {rows:,} rows. Give one for each row.")
-    codes = keys(column).dictionary_encode().indices.fill_null(-1).to_numpy()
-    return np.unique(np.where(codes < 0, rows + np.arange(rows), codes), return_inverse=True)[1]

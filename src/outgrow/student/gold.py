@@ -15,15 +15,13 @@ import numpy as np
 
 from outgrow.student import priors
 from outgrow.student.curve import Curve
-from outgrow.student.panel import Panel, Teachers, rows_of
-from outgrow.student.posterior import Prior, Regression
+from outgrow.student.panel import Panel, rows_of
+from outgrow.student.posterior import BayesianRegression, Prior
+from outgrow.student.task import Task, Teachers
 from outgrow.student.weak import WeakStage
 
 FEWEST = 8
 """With fewer gold rows than this, nothing is learned from them."""
-NUMBER_DECAY = 0.6
-"""For numbers the residual's eigenvalues are the kernel's to this power: a bias hides in weak modes more often than a
-class does. Lower finds such a bias sooner, and a smooth one later."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +59,10 @@ class GoldStage:
     truth: np.ndarray
     weights: np.ndarray
 
+    @property
+    def task(self) -> Task:
+        return self.panel.task
+
     @cached_property
     def own(self) -> np.ndarray:
         """teacher - blend, and 0 where it abstained."""
@@ -72,36 +74,26 @@ class GoldStage:
 
     def fit(self, random: np.ndarray, picked: np.ndarray) -> Correction:
         """Learn every weight from the `random` gold. The `picked` may add to the residual, if the others agree."""
-        count, votes, numbers = (
-            len(self.weak.bands),
-            len(self.teachers) * self.panel.several,
-            self.panel.classes is None,
-        )
+        task, count, votes = self.task, len(self.weak.bands), len(self.teachers) * self.panel.several
         if len(random) < FEWEST:
-            residual = np.zeros((len(self._stretch) - 1, self.panel.outputs))
+            residual = np.zeros((len(self._stretch) - 1, self.task.outputs))
             return Correction(random[:0], 0.0, np.zeros(count), 1.0, np.zeros(votes), residual, self.truth[:0])
-        (bands, sizes), regression, truth = self._bands, self._regression, self.truth
+        (bands, sizes), regression = self._bands, self._regression
         centre, chosen = np.zeros(len(sizes)), -1
         if votes:
-            shares, chosen = priors.lean(self._losses[:, random], self.weights[random])
-            centre[-votes:], centre[:2] = shares[:-1], 0 if numbers else shares[-1] - 1
-        if numbers:
-            ends = np.c_[self._answers, self.weak.blend[self.known]]
-            truth = priors.tamed(truth[:, 0], ends, random, 0.05 * sizes[1])[:, None]
+            shares, chosen = priors.teacher_weights(self._losses[:, random], self.weights[random])
+            # Votes that count from a neutral target hold the consensus again, so its own weight makes room for them.
+            centre[-votes:], centre[:2] = shares[:-1], 0 if task.neutral is None else shares[-1] - 1
+        truth = task.winsorised(
+            self.truth, np.array([self._answers, self.weak.blend[self.known]]), random, 0.05 * sizes[1]
+        )
         targets = truth - self._answers
         if votes:
             targets -= bands @ (centre * sizes).astype(bands.dtype)
-        own_bands, own_targets = bands[random], targets[random]
         prior = priors.first_guess(
-            own_targets,
-            own_bands,
-            self.weights[random],
-            size=sizes[0],
-            kernels=len(self.weak.spans),
-            votes=votes,
-            free=regression.free,
+            task, targets[random], bands[random], self.weights[random], sizes[0], len(self.weak.spans), votes
         )
-        posterior, prior = regression.fit(random, own_bands, own_targets, prior, heavy_tails=numbers)
+        posterior, prior = regression.fit(random, bands[random], targets[random], prior, heavy_tails=task.heavy_tails)
         joint = self._with_picked(random, picked, targets - bands @ posterior.weights, prior) if len(picked) else None
         residual = ((posterior.coefficients if joint is None else joint) * self._stretch[:, None])[:-1]
         (scale, own), kept, trust = np.split(posterior.weights / sizes + centre, [2, 2 + count])
@@ -115,14 +107,14 @@ class GoldStage:
         weak, columns, dtype = self.weak, self.weak.design.shape[1], self.weak.blend.dtype
         residual = np.concatenate([fit.residual for fit in fits], axis=1).T
         single = residual.astype(np.float32)
-        found = single[:, :columns] @ weak.design.T + single[:, columns:-1] @ self._curved.T
-        found = (found + residual[:, -1:].astype(dtype)).reshape(len(fits), self.panel.outputs, -1)
-        for scores, fit in zip(found, fits, strict=True):
+        students = single[:, :columns] @ weak.design.T + single[:, columns:-1] @ self._curved.T
+        students = (students + residual[:, -1:].astype(dtype)).reshape(len(fits), self.task.outputs, -1)
+        for scores, fit in zip(students, fits, strict=True):
             total = weak.blend + fit.scale * self._centred
             for weight, band in zip(fit.bands.tolist(), weak.bands, strict=True):
                 total += weight * band.values
             scores += total.T
-        return found
+        return students
 
     def coefficients(self, fit: Correction) -> tuple[np.ndarray, np.ndarray]:
         """What `scores` gives, for new rows: coefficients on the weak design and a constant, and those on the curve."""
@@ -135,19 +127,16 @@ class GoldStage:
 
     def alone(self, folds: np.ndarray) -> np.ndarray:
         """The plain alternative: kernel ridge on the first len(folds) gold rows with no teacher, each fold held out."""
-        found, kernels = np.zeros(self.truth[: len(folds)].shape), len(self.weak.spans)
+        predicted, kernels = np.zeros(self.truth[: len(folds)].shape), len(self.weak.spans)
         spans = np.r_[np.full(kernels, 1 / kernels), 0, 0.1, 0]
         for fold in np.unique(folds):
             rows, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
             if len(rows):
-                mean, none = (
-                    self.truth[rows].mean(axis=0),
-                    np.zeros((len(rows), self.panel.outputs, 0), self.truth.dtype),
-                )
+                mean, no_bands = self.truth[rows].mean(axis=0), self.truth[rows, :, None][:, :, :0]
                 prior = Prior(spans, np.zeros(0), np.zeros(0, int), np.full(len(rows), 0.15))
-                fit = self._regression.solve(rows, none, self.truth[rows] - mean, prior)
-                found[test] = mean + self._regression.design[test] @ fit.coefficients
-        return found
+                fit = self._regression.solve(rows, no_bands, self.truth[rows] - mean, prior)
+                predicted[test] = mean + self._regression.design[test] @ fit.coefficients
+        return predicted
 
     def _with_picked(self, random: np.ndarray, picked: np.ndarray, left: np.ndarray, prior: Prior) -> np.ndarray | None:
         """The residual's coefficients from both kinds of gold, or None if they predict the random gold worse.
@@ -180,38 +169,37 @@ class GoldStage:
     @cached_property
     def _losses(self) -> np.ndarray:
         """Each teacher's loss at the known rows, then the consensus's. An abstention counts as the blend."""
-        found = []
-        for answer in (*self.panel.heard(rows_of(self.teachers, self.known)), self._answers):
-            answer = np.where(np.isnan(answer), self.weak.blend[self.known], answer)
-            numbers = self.panel.classes is None
-            found.append((answer - self.truth)[:, 0] ** 2 if numbers else answer.argmax(1) != self.truth.argmax(1))
-        return np.array(found, float)
+        answers, blend = self.panel.targets(rows_of(self.teachers, self.known)), self.weak.blend[self.known]
+        filled = (np.where(np.isnan(answer), blend, answer) for answer in (*answers, self._answers))
+        return np.array([self.task.loss(answer, self.truth) for answer in filled], float)
 
     @cached_property
     def _bands(self) -> tuple[np.ndarray, np.ndarray]:
         """At the known rows: the centred blend, the row's own, the weak bands and the votes, each over its size."""
         terms = [self._centred, self.own, *(band.values for band in self.weak.bands)]
         votes = self.panel.votes(self.teachers, self.weak.blend)
-        found = [(term[self.known], np.sqrt(np.mean(term**2))) for group in (terms, votes) for term in group]
-        sizes = np.array([size for _, size in found], float)
+        sized = [(term[self.known], np.sqrt(np.mean(term**2))) for group in (terms, votes) for term in group]
+        sizes = np.array([size for _, size in sized], float)
         sizes = np.maximum(sizes, 0.02 * np.hypot(*sizes[:2]) + 1e-12)  # a faint band is not worth blowing up
-        return np.stack([term / size for (term, _), size in zip(found, sizes.tolist(), strict=True)], axis=-1), sizes
+        return np.stack([term / size for (term, _), size in zip(sized, sizes.tolist(), strict=True)], axis=-1), sizes
 
     @cached_property
     def _stretch(self) -> np.ndarray:
         """A factor for each column of the regression, which gives each kernel's eigenvalues the decay wanted."""
-        decay = NUMBER_DECAY if self.panel.classes is None else 1.0
+        decay = self.task.decay
         factors = [np.sqrt(m.values ** (decay - 1) / np.sum(m.values**decay)) for m in self.weak.spectra.members]
         return np.concatenate([*factors, np.ones(self._curved.shape[1] + 2)])
 
     @cached_property
-    def _regression(self) -> Regression:
+    def _regression(self) -> BayesianRegression:
         return self._regression_with(np.zeros(len(self.known), bool))
 
-    def _regression_with(self, picked: np.ndarray) -> Regression:
+    def _regression_with(self, picked: np.ndarray) -> BayesianRegression:
         """Its spans are the kernels, the curve and a constant for the random rows, and a constant for the `picked`."""
         random = ~picked[:, None]
         design = np.c_[self.weak.design[self.known], self._curved[self.known] * random, random, picked]
         design *= self._stretch.astype(np.float32)
         edges = [self.weak.design.shape[1], *range(design.shape[1] - 2, design.shape[1] + 1)]
-        return Regression(design, (*self.weak.spans, *map(slice, edges, edges[1:])), max(self.panel.outputs - 1, 1))
+        return BayesianRegression(
+            design, (*self.weak.spans, *map(slice, edges, edges[1:])), max(self.task.outputs - 1, 1)
+        )

@@ -64,7 +64,7 @@ def compare_kernels(
     """
     if not 0 < ridge < np.inf:
         raise OutgrowError(f"ridge must be positive, not {ridge}: eigenvalue decay cuts variance only with ridge.")
-    found = {}
+    decays = {}
     for name, kernel in _by_name(kernels).items():
         student = _ridge_student(kernel, random_state).set_params(level=ridge)
         trace = float(student.fit(X, y).eigenvalues_.sum())
@@ -74,7 +74,7 @@ def compare_kernels(
         rows = np.shape(y)[0]
         shares = np.append(student.shrinkage_, float(student.fit_intercept))
         overfitting, error = sample_overfitting(shares, rows), float(student.curve_.teacher_error[0])
-        found[name] = Decay(
+        decays[name] = Decay(
             eigenvalues=student.eigenvalues_ / trace,
             modes=float(student.shrinkage_.sum()),
             variance=overfitting * error,
@@ -83,7 +83,7 @@ def compare_kernels(
             level=student.level_,
             warnings=range_warnings(overfitting, rows),
         )
-    return found
+    return decays
 
 
 def noise_weights(student: KernelStudent, X: Any, y: Any, *, gold: Any = None) -> np.ndarray:

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from outgrow import limits
 from outgrow.errors import OutgrowError
-from outgrow.features.answers import align, indexed
+from outgrow.schema.answers.alignment import align, indexed
 from outgrow.spectral.backend import Array, Backend, hosted, like, namespace, to_host
 from outgrow.spectral.basis import make_basis
 from outgrow.spectral.chunks import Parts, slices, take_rows
@@ -35,7 +35,7 @@ generalised cross-validation agrees with it, without a second pass over the rows
 
 
 @dataclass(frozen=True)
-class Curve:
+class ValidationCurve:
     """Mean squared error by level: cross-validated against the teacher, and against gold if there was any."""
 
     levels: np.ndarray
@@ -115,7 +115,7 @@ class KernelStudent(RegressorMixin, BaseEstimator):
         chosen = FILTERS[self.filter]
         levels = chosen.sweep(modes.values) if self.level == "auto" else np.array([float(self.level)])
         shrink = chosen.shrink(modes.values, levels) * self._allowed(modes, checked)
-        self.curve_ = Curve(
+        self.curve_ = ValidationCurve(
             levels,
             _teacher_error(modes, shrink, parts, targets, weights),
             None if checked is None else checked.error(modes.signal, shrink),
@@ -133,10 +133,10 @@ class KernelStudent(RegressorMixin, BaseEstimator):
         X = check_matrix(self, X, reset=False)
         backend = Backend.choose(X, self.device)
         parts = Parts.of(X, len(self._expansion.coefficients), backend).then(finite)
-        found = parts.map(partial(self._expansion, backend=backend))
-        found = namespace(found[0]).concat(found)
-        found = Backend.choose(X).put(found)
-        return found[:, 0] if self._flat else found
+        values = parts.map(partial(self._expansion, backend=backend))
+        values = namespace(values[0]).concat(values)
+        values = Backend.choose(X).put(values)
+        return values[:, 0] if self._flat else values
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R^2 against `y`, wherever the arrays are."""
@@ -155,10 +155,10 @@ class KernelStudent(RegressorMixin, BaseEstimator):
         X = check_matrix(self, X, reset=False)
         targets, _ = check_targets(y, X.shape[0], self)
         work = partial(_held_out, self._modes, self.shrinkage_[None, :])
-        found = np.concatenate(
+        values = np.concatenate(
             Parts.of(X, len(self.signal_)).map(work, targets, check_weights(sample_weight, len(targets)))
         )
-        return found[:, 0, 0] if self._flat else found[:, 0]
+        return values[:, 0, 0] if self._flat else values[:, 0]
 
     def _check_settings(self) -> None:
         if self.filter not in FILTERS:
@@ -269,13 +269,13 @@ def _held_out(
 ) -> np.ndarray:
     # An interpolating fit has leverage 1. Its leave-one-out predictions are the limit of a vanishing ridge.
     shrink = shrink * modes.values / (modes.values + 1e-6 * modes.values[-1:])
-    found = []
+    values = []
     for rows in slices(x.shape[0], max(modes.basis.width, len(shrink) * targets.shape[1]), modes.centre):
         phi = like(modes(x[rows, :]), modes.centre)
         with np.errstate(divide="ignore", invalid="ignore"):
             held_out = leave_one_out(modes, phi, shrink, targets[rows], None if weights is None else weights[rows])
-        found.append(to_host(held_out))
-    return np.concatenate(found)
+        values.append(to_host(held_out))
+    return np.concatenate(values)
 
 
 def _held_out_error(

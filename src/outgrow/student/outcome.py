@@ -1,4 +1,4 @@
-"""From the work and the gold to the finished model: check the gold, cross-fit, judge, calibrate, label the sample."""
+"""From the work and the gold to the finished model: check the gold, cross-fit, calibrate, judge, label the sample."""
 
 from __future__ import annotations
 
@@ -7,22 +7,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from outgrow import evidence
-from outgrow.evidence import Assessment, GoldCheck, Margin, Output, Sample
+from outgrow.evidence import Assessment, Output, Sample
 from outgrow.spectral.backend import Backend
-from outgrow.student.classes import FITTING_CELLS, best_scale
-from outgrow.student.crossfit import Finished, finish, make_folds
+from outgrow.student.crossfit import Finished, cross_fit, make_folds
 from outgrow.student.gold import GoldStage
 from outgrow.student.panel import rows_of
-from outgrow.student.predictor import Annotation, Predictor
-from outgrow.student.rule import ClassRule, Rule, Terms
-from outgrow.student.truth import Gold, known
-from outgrow.student.weak import WeakStage
+from outgrow.student.predictor import Predictor
+from outgrow.student.task import Annotation, Rule
 from outgrow.student.work import Work
 
 
 @dataclass(frozen=True)
+class Gold:
+    """The `truth` (n,) at the work's rows, blank where unknown; which of it is `random`; and the `looks` it has had."""
+
+    truth: np.ndarray
+    random: np.ndarray
+    looks: int
+
+
+@dataclass(frozen=True)
 class Outcome:
-    """`annotation` and `doubt` cover the work's sample. `verified` are the gold rows among them behind the verdict."""
+    """`annotation` and `doubt` cover the work's rows. `verified` are the positions of the gold behind the verdict."""
 
     predictor: Predictor
     assessment: Assessment
@@ -36,152 +42,78 @@ class Outcome:
 def conclude(
     work: Work, gold: Gold, names: tuple[str, ...], *, metric: str, confidence: float, backend: Backend
 ) -> Outcome:
-    panel, weak = work.panel, work.weak(backend)
-    truth, sample = gold.truth[work.rows], _sample(work, weak, gold, names)
+    """`names` are the teachers'. Gold that fails the check for randomness is used as picked gold."""
+    task, weak = work.panel.task, work.weak(backend)
+    random = np.flatnonzero(gold.random & (work.weights > 0))
+    sample = Sample(
+        task.scale,
+        work.teachers,
+        names,
+        random,
+        gold.truth[random],
+        groups=work.groups if work.groups.max() + 1 < len(work.groups) else None,
+        coordinates=weak.coordinates,
+        sample_weight=None if np.ptp(work.weights) == 0 else work.weights,
+        weak=task.predictions(weak.blend),
+    )
     check = evidence.check_gold(sample)
-    verified = sample.gold_rows if check.random else sample.gold_rows[:0]
-    picked = np.setdiff1d(np.flatnonzero(known(truth) & (work.weights > 0)), verified)
+    verified = random if check.random else random[:0]
+    picked = np.setdiff1d(np.flatnonzero(task.scale.known(gold.truth) & (work.weights > 0)), verified)
     rows = np.r_[verified, picked]
     weights = work.weights[rows]
     if check.random and check.weights is not None:
         weights[: len(verified)] *= check.weights
-    stage = GoldStage(weak, panel, work.sampled, work.consensus, rows, panel.matrix(truth[rows]), weights)
+    stage = GoldStage(weak, work.panel, work.teachers, work.consensus, rows, task.targets(gold.truth[rows]), weights)
 
-    folds = None
-    if check.random:
-        folds = make_folds(sample.units, panel.outputs + len(names) // 4, np.random.default_rng([work.seed, 2]))
-    final, held_out = _cross_fit(stage, work.groups[rows], len(verified), folds, metric == "balanced_error")
-    rule = _calibrated(final, stage, held_out)
-    outputs = {name: Output(each, held_out[name]) for name, each in _outputs(rule, final.terms).items()}
-    assessment = _assess(work, sample, check, outputs, stage, folds, metric, confidence, gold.looks)
-    if assessment.verdicts["labels"].outcome == "worse":
-        rule = rule.unchanged()
-        labels = rule.labels(final.terms)
-        outputs["labels"] = Output(labels, labels[None, verified].repeat(len(held_out["labels"]), axis=0))
-        assessment = _assess(work, sample, check, outputs, stage, folds, metric, confidence, gold.looks)
+    units, rng = sample.units[: len(verified)], np.random.default_rng([work.seed, 2])
+    folds = make_folds(units, task.outputs + len(names) // 4, rng)
+    final, held_out = cross_fit(stage, work.groups[rows], folds, metric)
+    alternatives = {"gold alone": task.predictions(stage.alone(folds[0])[None])}
 
-    predictor = replace(Predictor.collapse(work.space, stage, final), rule=rule)
-    if panel.classes is None:
-        predictor = replace(predictor, margins=_margins(work, stage, outputs, len(verified), confidence))
-    labels = outputs["labels"].everywhere
-    annotation = predictor.describe(labels, np.zeros(len(labels), bool), work.sampled)
-    doubt = evidence.doubt(sample, annotation.labels if panel.classes is None else labels)
-    return Outcome(predictor, assessment, _with_gold(annotation, work, truth, picked), doubt, verified, stage, final)
-
-
-def _sample(work: Work, weak: WeakStage, gold: Gold, names: tuple[str, ...]) -> Sample:
-    """The work's rows as evidence."""
-    panel, random = work.panel, gold.random[work.rows]
-    rows = np.flatnonzero(known(random) & (work.weights > 0))
-    return Sample(
-        evidence.Numeric() if panel.classes is None else evidence.Nominal(panel.classes),
-        work.sampled,
-        names,
-        rows,
-        random[rows],
-        groups=work.groups if work.groups.max() + 1 < len(work.groups) else None,
-        coordinates=weak.coordinates,
-        sample_weight=None if np.ptp(work.weights) == 0 else work.weights,
-        weak=panel.numbers(weak.blend) if panel.classes is None else weak.blend,
-    )
-
-
-def _cross_fit(
-    stage: GoldStage, groups: np.ndarray, count: int, folds: np.ndarray | None, balanced: bool
-) -> tuple[Finished, dict[str, np.ndarray]]:
-    """The fit on all the gold, whose first `count` rows are random; and both outputs there, each without its fold."""
-    random, picked = np.arange(count), np.arange(count, len(groups))
-    tests = (
-        []
-        if folds is None
-        else [(r, np.flatnonzero(fold == k)) for r, fold in enumerate(folds) for k in np.unique(fold)]
-    )
-    jobs = [(np.setdiff1d(random, test), picked[~np.isin(groups[picked], groups[test])]) for _, test in tests]
-    shape = (0 if folds is None else len(folds), count, stage.panel.outputs)
-    held_out = {"labels": np.empty(shape), "student": np.empty(shape)}
-    fits = finish(stage, [*jobs, (random, picked)], balanced=balanced)
-    for (repeat, test), fit in zip(tests, fits, strict=False):
-        for name, output in _outputs(fit.rule, fit.terms.at(stage.known[test])).items():
-            held_out[name][repeat, test] = output
-    return next(fits), held_out
-
-
-def _outputs(rule: Rule, terms: Terms) -> dict[str, np.ndarray]:
-    return {"labels": rule.labels(terms), "student": rule.student(terms.score)}
-
-
-def _calibrated(final: Finished, stage: GoldStage, held_out: dict[str, np.ndarray]) -> Rule:
-    """The final rule with temperatures fitted to held-out gold or, if there is too little, to the teacher."""
-    if not isinstance(final.rule, ClassRule):
-        return final.rule
-    if len(final.fit.rows):
-        truth = stage.truth[final.fit.rows] * (stage.weights / stage.weights.mean())[final.fit.rows, None]
-        scales = [_scale(held_out[name], truth / len(held_out[name])) for name in ("student", "labels")]
-    else:
-        answered = final.terms.at(np.flatnonzero(~np.isnan(final.terms.answer[:, 0])))
-        said = stage.panel.matrix(answered.answer.argmax(axis=1))
-        scales = [_scale(final.rule.student(answered.score)[None], said)] * 2
-    return replace(final.rule, temperatures=(1 / scales[0], 1 / scales[1]))
-
-
-def _scale(probabilities: np.ndarray, truth: np.ndarray) -> float:
-    few = slice(0, None, -(-probabilities.size // FITTING_CELLS))
-    logits = np.log(probabilities[:, few] + 1e-300)
-    return best_scale(np.concatenate(logits), np.tile(truth[few], (len(logits), 1)))
-
-
-def _assess(
-    work: Work,
-    sample: Sample,
-    check: GoldCheck,
-    outputs: dict[str, Output],
-    stage: GoldStage,
-    folds: np.ndarray | None,
-    metric: str,
-    confidence: float,
-    looks: int,
-) -> Assessment:
-    panel, alternatives = work.panel, {}
-    if folds is not None:
-        alternatives["gold alone"] = stage.alone(folds[0])[None]
-    if panel.classes is None:
-        at_gold = rows_of(work.sampled, stage.known[: outputs["labels"].held_out.shape[1]])
-        alternatives = {name: panel.numbers(each) for name, each in alternatives.items()}
+    def judge(rule: Rule, labels_held_out: np.ndarray) -> tuple[Rule, np.ndarray, Assessment]:
+        out_of_fold = {"labels": labels_held_out, "student": held_out["student"]}
+        rule = rule.calibrated(stage, final.terms, out_of_fold, confidence)
+        everywhere = {"labels": rule.labels(final.terms), "student": rule.student(final.terms.score)}
+        at_gold = rows_of(work.teachers, verified)
         outputs = {
-            name: Output(panel.numbers(each.everywhere, work.sampled), panel.numbers(each.held_out, at_gold))
-            for name, each in outputs.items()
+            name: Output(
+                task.predictions(everywhere[name], work.teachers), task.predictions(out_of_fold[name], at_gold)
+            )
+            for name in everywhere
         }
-    options = {"metric": metric, "confidence": confidence, "look": max(looks, 1)}
-    found = evidence.assess(sample, check, outputs, alternatives, folds=folds, categories=work.categories, **options)  # type: ignore[arg-type]
-    slices = tuple(replace(each, examples=tuple(work.rows[list(each.examples)].tolist())) for each in found.slices)
-    return replace(found, slices=slices, suspect_rows=tuple(work.rows[list(found.suspect_rows)].tolist()))
-
-
-def _margins(
-    work: Work, stage: GoldStage, outputs: dict[str, Output], count: int, confidence: float
-) -> tuple[float, float]:
-    """Half the width of the student's and the labels' interval. With no random gold, the teacher stands in."""
-    answered = ~np.isnan(work.consensus[:, 0])
-    if not count:
-        student = outputs["student"].everywhere[answered, 0]
-        width = Margin.fit(work.consensus[answered, 0], student, confidence=confidence).width * work.panel.unit
-        return width, width
-    said = answered[stage.known[:count]]
-    widths = [
-        Margin.fit(
-            stage.truth[:count][rows, 0],
-            outputs[name].held_out[:, rows, 0],
+        assessment = evidence.assess(
+            sample,
+            check,
+            outputs,
+            alternatives,
+            metric=metric,
             confidence=confidence,
-            weights=stage.weights[:count][rows],
-        ).width
-        for name, rows in (("student", slice(None)), ("labels", said if said.any() else slice(None)))
-    ]
-    return widths[0] * work.panel.unit, widths[1] * work.panel.unit
+            look=max(gold.looks, 1),
+            folds=folds,
+            categories=work.categories,
+        )
+        return rule, everywhere["labels"], assessment
+
+    rule, labels, assessment = judge(final.rule, held_out["labels"])
+    if assessment.verdicts["labels"].outcome == "worse":
+        rule, labels, assessment = judge(final.rule.unchanged(), held_out["unchanged"])
+
+    predictor = Predictor.collapse(work.space, stage, replace(final, rule=rule))
+    annotation = rule.annotate(task, labels, work.teachers, ~np.isnan(work.consensus[:, 0]))
+    doubt = task.doubt(task.predictions(labels), evidence.vote(sample), task.predictions(weak.blend))
+    annotation = _with_gold(annotation, work, gold.truth, picked)
+    return Outcome(predictor, _renumbered(assessment, work.rows), annotation, doubt, verified, stage, final)
+
+
+def _renumbered(assessment: Assessment, rows: np.ndarray) -> Assessment:
+    """With the data's row numbers in place of positions in the sample."""
+    slices = tuple(replace(part, examples=tuple(rows[list(part.examples)].tolist())) for part in assessment.slices)
+    return replace(assessment, slices=slices, suspect_rows=tuple(rows[list(assessment.suspect_rows)].tolist()))
 
 
 def _with_gold(annotation: Annotation, work: Work, truth: np.ndarray, picked: np.ndarray) -> Annotation:
     """Gold rows take their gold. So do near-copies of a `picked` row that got its answer from the teacher."""
-    gold = known(truth)
+    gold = work.panel.task.scale.known(truth)
     labels = np.where(gold, truth, annotation.labels)
     source = np.full(len(truth), -1)
     source[work.copies[picked]] = picked
@@ -192,9 +124,11 @@ def _with_gold(annotation: Annotation, work: Work, truth: np.ndarray, picked: np
     said = np.nan_to_num(work.consensus, nan=np.inf)
     rows = rows[np.isclose(said[rows], said[source[rows]], atol=0.02).all(axis=1)]
     labels[rows] = truth[source[rows]]
-    if annotation.confidence is not None:
-        return replace(annotation, labels=labels, confidence=np.where(gold, 1.0, annotation.confidence))
-    assert annotation.low is not None
-    assert annotation.high is not None
-    low, high = np.minimum(annotation.low, labels), np.maximum(annotation.high, labels)
-    return replace(annotation, labels=labels, low=np.where(gold, labels, low), high=np.where(gold, labels, high))
+    sure, low, high = annotation.confidence, annotation.low, annotation.high
+    return Annotation(
+        labels,
+        None if sure is None else np.where(gold, 1.0, sure),
+        None if low is None else np.where(gold, labels, np.minimum(low, labels)),
+        None if high is None else np.where(gold, labels, np.maximum(high, labels)),
+        annotation.unfamiliar,
+    )

@@ -51,7 +51,7 @@ class Posterior:
 
 
 @dataclass(frozen=True, eq=False)
-class Regression:
+class BayesianRegression:
     """The design at all gold rows. Each method works on some `rows` of it, and takes the other arrays at those rows.
 
     `free` is the number of independent outputs: one less than the classes, whose residuals sum to 0.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,35 +12,9 @@ from outgrow.spectral.chunks import slices
 from outgrow.student.crossfit import Finished
 from outgrow.student.curve import Curve
 from outgrow.student.gold import GoldStage
-from outgrow.student.panel import Panel, Teachers, rows_of
-from outgrow.student.rule import NumberRule, Rule, Terms
+from outgrow.student.panel import Panel, rows_of
 from outgrow.student.space import Space
-
-
-@dataclass(frozen=True)
-class Annotation:
-    """A label for each row, with its `confidence` (classes) or its interval from `low` to `high` (numbers).
-
-    `unfamiliar` marks rows that lie far from all the training rows, whose labels deserve little trust.
-    """
-
-    labels: np.ndarray
-    confidence: np.ndarray | None
-    low: np.ndarray | None
-    high: np.ndarray | None
-    unfamiliar: np.ndarray
-
-    @classmethod
-    def join(cls, parts: list[Annotation]) -> Annotation:
-        columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
-        return cls(*(None if column[0] is None else np.concatenate(column) for column in columns))  # type: ignore[arg-type]
-
-    def patched(self, rows: np.ndarray, other: Annotation) -> Annotation:
-        """This annotation, after writing `other` over its `rows`."""
-        for name, column in vars(self).items():
-            if column is not None:
-                column[rows] = getattr(other, name)
-        return self
+from outgrow.student.task import Annotation, Rule, Teachers, Terms
 
 
 @dataclass(frozen=True)
@@ -57,7 +31,6 @@ class Predictor:
     """The views sum to the score, the blend and, with several teachers, the smoothed votes, side by side.
 
     The score also gets curve(blend) @ bend. `votes` weighs the teachers, of which labels fall back on the `chosen`.
-    `margins` are half the widths of the student's and the labels' intervals, for numbers.
     """
 
     space: Space
@@ -68,12 +41,11 @@ class Predictor:
     votes: np.ndarray
     chosen: int
     rule: Rule
-    margins: tuple[float, float] = (0.0, 0.0)
 
     @classmethod
     def collapse(cls, space: Space, stage: GoldStage, final: Finished) -> Predictor:
-        weak, columns = stage.weak, stage.weak.design.shape[1]
-        score, bend = stage.coefficients(final.fit)
+        weak, fit, columns = stage.weak, final.correction, stage.weak.design.shape[1]
+        score, bend = stage.coefficients(fit)
         others = [np.r_[weak.filter[:, None] * weak.signal, weak.spectra.mean[None]]]
         if final.smoothed_votes is not None:
             others.append(weak.smoother.coefficients(final.smoothed_votes, columns))
@@ -83,18 +55,16 @@ class Predictor:
             score += weak.smoother.coefficients(final.retrained, columns)
         stacked = np.concatenate([score, *others], axis=1)
         views = tuple(View(*view) for view in weak.expansions(stacked[:-1], stacked[-1]))
-        return cls(
-            space, stage.panel, views, stage.curve, final.share * bend, final.fit.votes, final.fit.chosen, final.rule
-        )
+        return cls(space, stage.panel, views, stage.curve, final.share * bend, fit.votes, fit.chosen, final.rule)
 
-    def outputs(self, x: Array, teachers: Teachers | None, backend: Backend) -> tuple[np.ndarray, np.ndarray]:
-        """The student's output, or with `teachers` the labels', as a matrix; and which rows are unfamiliar."""
-        count = self.panel.outputs
+    def outputs(self, x: Array, teachers: Teachers, backend: Backend) -> tuple[np.ndarray, np.ndarray]:
+        """The student's outputs (n, outputs) or, given any `teachers`, the labels'; and which rows are unfamiliar."""
+        count = self.panel.task.outputs
         z, unfamiliar = self.space.locate(backend.take(x))
         summed = to_host(sum(view.expansion(z[:, view.start : view.stop], backend) for view in self.views))
         blend = summed[:, count : 2 * count]
         score = summed[:, :count] + self.curve(blend) @ self.bend
-        if teachers is None:
+        if not teachers:
             return self.rule.student(score), to_host(unfamiliar)
         consensus = self.panel.consensus(teachers)
         votes = np.zeros(())
@@ -103,23 +73,12 @@ class Predictor:
         answer = self.panel.answer(teachers, consensus, self.chosen)
         return self.rule.labels(Terms(score, self.panel.own(teachers, blend), votes, answer)), to_host(unfamiliar)
 
-    def annotate(self, x: Array, teachers: Teachers | None, backend: Backend) -> Annotation:
+    def annotate(self, x: Array, teachers: Teachers, backend: Backend) -> Annotation:
         """With class codes as labels. Any number of rows and classes, in bounded memory."""
-        found = []
-        for rows in slices(x.shape[0], max(1024, 8 * self.panel.outputs)):
-            own = None if teachers is None else rows_of(teachers, rows)
-            found.append(self.describe(*self.outputs(x[rows, :], own, backend), own))
-        return Annotation.join(found)
-
-    def describe(self, outputs: np.ndarray, unfamiliar: np.ndarray, teachers: Teachers | None) -> Annotation:
-        """An output matrix as labels and how sure they are."""
-        if self.panel.classes is not None:
-            return Annotation(outputs.argmax(axis=1).astype(np.int32), outputs.max(axis=1), None, None, unfamiliar)
-        labels = self.panel.numbers(outputs, teachers)
-        answered = False if teachers is None else ~np.isnan(self.panel.consensus(teachers)[:, 0])
-        margin = np.where(answered, self.margins[1], self.margins[0])
-        assert isinstance(self.rule, NumberRule)
-        least, most = self.panel.numbers(np.array([[self.rule.low], [self.rule.high]]))
-        low = np.where(labels < least, labels - margin, np.maximum(labels - margin, least))
-        high = np.where(labels > most, labels + margin, np.minimum(labels + margin, most))
-        return Annotation(labels, None, low, high, unfamiliar)
+        parts = []
+        for rows in slices(x.shape[0], max(1024, 8 * self.panel.task.outputs)):
+            some = rows_of(teachers, rows)
+            outputs, unfamiliar = self.outputs(x[rows, :], some, backend)
+            answered = ~np.isnan(self.panel.consensus(some)[:, 0]) if some else np.zeros(len(outputs), bool)
+            parts.append(replace(self.rule.annotate(self.panel.task, outputs, some, answered), unfamiliar=unfamiliar))
+        return Annotation.join(parts)

@@ -1,4 +1,4 @@
-"""What the gold stage believes before it fits: how large each term may be, which teacher to lean on, what is a typo.
+"""What the gold stage believes before it fits: how large each term may be, and how much each teacher counts.
 
 Bands come as (rows, outputs, bands), each of unit size: the blend's scale, the row's own, the weak bands, the votes.
 """
@@ -8,6 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from outgrow.student.posterior import Prior
+from outgrow.student.task import Task
 
 KERNELS, CURVE, CONSTANT, NOISE = 1.0, 0.08, 0.15, 0.5
 SCALE, OWN, BAND, VOTE = 0.3, 0.5, 0.05, 0.05
@@ -17,29 +18,26 @@ CLEAR = 4.0
 """The first three hold when the blend's variance is this many times that error, and fall with its root below."""
 LEAN = 0.5
 """The power of a teacher's likelihood on the gold in its starting weight. At 1 a lucky teacher wins too often."""
-WILD = 6.0
-"""Robust deviations beyond both teacher and blend at which a gold number is clipped for training."""
 _SURVEY_CELLS = 400_000
 
 
 def first_guess(
-    targets: np.ndarray, bands: np.ndarray, weights: np.ndarray, *, size: float, kernels: int, votes: int, free: int
+    task: Task, targets: np.ndarray, bands: np.ndarray, weights: np.ndarray, size: float, kernels: int, votes: int
 ) -> Prior:
     """Variances in units of the error left after a shift and the first two bands, plus what those three need.
 
     So a teacher that the gold finds right is left alone, and one in other units is recalibrated at no cost.
-    `size` is that of the centred blend.
+    `targets` are (g, outputs), `size` is the root mean square of the centred blend, and the last two are counts.
     """
     few = slice(0, None, -(-targets.size // _SURVEY_CELLS))
     targets, bands = targets[few], bands[few]
     rows, outputs, count = bands.shape
-    numbers = outputs == 1
-    shift = targets.mean(axis=0) * numbers
-    pair = (bands[:, :, :2] - bands[:, :, :2].mean(axis=0) * numbers).reshape(-1, 2)
+    free = max(outputs - 1, 1)
+    shift = targets.mean(axis=0) * task.shifts
+    pair = (bands[:, :, :2] - bands[:, :, :2].mean(axis=0) * task.shifts).reshape(-1, 2)
     centred = (targets - shift).ravel()
     slopes = np.linalg.solve(pair.T @ pair + 0.1 * outputs * np.eye(2), pair.T @ centred)
-    unseen = 1e-18 if numbers else 1.0  # gold that shows no wrong class is still only so many rows
-    error = (np.sum((centred - pair @ slopes) ** 2) + unseen) / (rows * free - 3)
+    error = (np.sum((centred - pair @ slopes) ** 2) + task.least_error) / (rows * free - 3)
 
     spans = np.r_[np.full(kernels, KERNELS / kernels), CURVE, CONSTANT, 1e-9] * error
     # Where the features explain little of the teacher, most of the error is noise, not a bias that they could learn.
@@ -52,7 +50,7 @@ def first_guess(
     return Prior(spans, variances, family, NOISE * error * weights.mean() / weights)
 
 
-def lean(losses: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, int]:
+def teacher_weights(losses: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, int]:
     """Starting weights for several teachers and, last, their consensus, from `losses` (teachers + 1, rows).
 
     Also the teacher with the least loss, or -1 if none beats the consensus, which starts with half the weight.
@@ -61,15 +59,3 @@ def lean(losses: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, int]:
     shares = (errors / errors.min()) ** (-LEAN * len(weights) / 2)
     shares[-1] *= len(shares) - 1
     return shares / shares.sum(), int(np.argmin(errors)) if errors.min() < errors[-1] else -1
-
-
-def tamed(truth: np.ndarray, ends: np.ndarray, rows: np.ndarray, least: float) -> np.ndarray:
-    """`truth`, drawn in where it lies wildly outside both `ends`: the teacher's answer and the blend.
-
-    The `rows` set the teacher's shift and the deviation, which is no less than `least`.
-    """
-    gaps = truth[rows] - ends[rows, 0]
-    shift = np.median(gaps)
-    # Rounded or mostly exact answers have no median deviation, so the ninth decile sets a floor.
-    deviation = max(*np.quantile(np.abs(gaps - shift), [0.5, 0.9], method="lower") / [0.6745, 1.645], least)
-    return np.clip(truth, ends.min(axis=1) + shift - WILD * deviation, ends.max(axis=1) + shift + WILD * deviation)

@@ -50,6 +50,6 @@ class Smoother:
 
     def coefficients(self, coordinates: np.ndarray, columns: int) -> np.ndarray:
         """The same fit on all `columns` of the design and a last one of ones, of shape (columns + 1, outputs)."""
-        found = np.zeros((columns + 1, len(coordinates)))
-        found[np.r_[self.chosen, columns]] = (coordinates @ self.root).T
-        return found
+        full = np.zeros((columns + 1, len(coordinates)))
+        full[np.r_[self.chosen, columns]] = (coordinates @ self.root).T
+        return full

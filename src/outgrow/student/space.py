@@ -45,8 +45,8 @@ class Space:
     reach: float
 
     @classmethod
-    def fit(cls, x: np.ndarray, blocks: Sequence[tuple[str, int, int]]) -> Space:
-        """`blocks` gives the kind, start and stop of each run of columns of `x`."""
+    def fit(cls, x: np.ndarray, spans: Sequence[tuple[str, int, int]]) -> Space:
+        """`spans` gives the sort, start and stop of each run of columns of `x`."""
         _refuse_infinity(x)
         survey = np.sort(x[:: -(-len(x) // _SURVEY_ROWS)].T.astype(np.float64, order="C"), axis=1)  # blanks sort last
         known = np.maximum(np.sum(~np.isnan(survey), axis=1, keepdims=True), 1) - 1
@@ -70,17 +70,17 @@ class Space:
         bend = BEND * np.clip((np.maximum(last - centre, centre - first) * scale / LONG_TAIL - 1) * 2, 0, 1)
         bend[bend < 0.2] = 0  # a normal column's sampling noise, not worth the time
 
-        table = sum(stop - start if kind == "number" else kind == "indicator" for kind, start, stop in blocks)
-        for kind, start, stop in blocks:
+        table = sum(stop - start if sort == "number" else sort == "indicator" for sort, start, stop in spans)
+        for sort, start, stop in spans:
             part = slice(start, stop)
-            if kind == "trend":
+            if sort == "trend":
                 scale[part] *= TREND
                 low[part], high[part] = (low[part] + MARGIN) * TREND, (high[part] - MARGIN) * TREND
-            elif kind != "number":
+            elif sort != "number":
                 spread = float(np.sqrt(np.nanvar(survey[part], axis=1).sum())) or 1.0
-                scale[part] = 2**0.5 if kind == "indicator" else max(table, COLUMNS_PER_EMBEDDING) ** 0.5 / spread
+                scale[part] = 2**0.5 if sort == "indicator" else max(table, COLUMNS_PER_EMBEDDING) ** 0.5 / spread
                 low[part], high[part], bend[part] = -np.inf, np.inf, 0
-        main = next((start for kind, start, _ in blocks if kind == "ngram"), x.shape[1])
+        main = next((start for sort, start, _ in spans if sort == "ngram"), x.shape[1])
         low = np.minimum(low, high)
         z = cls(centre, scale, low, high, bend, main, 0.0)(x)[:, :main]
         return cls(centre, scale, low, high, bend, main, float(np.vecdot(z, z).max()))

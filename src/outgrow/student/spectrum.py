@@ -55,7 +55,7 @@ class Spectrum:
 
 
 def spectrum(work: Work, outcome: Outcome) -> Spectrum:
-    stage, weak = outcome.stage, outcome.stage.weak
+    stage, weak, task = outcome.stage, outcome.stage.weak, work.panel.task
     members = weak.spectra.members
     power = np.concatenate([member.values * np.sum(member.signal**2, axis=1) for member in members])
     index = int(np.argmax([power[span] @ weak.filter[span] for span in weak.spans]))
@@ -75,9 +75,7 @@ def spectrum(work: Work, outcome: Outcome) -> Spectrum:
         return by_bin(coefficients) / np.maximum(by_bin(teacher), 1e-300)
 
     def error(predicted: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> float:
-        if work.panel.classes is None:
-            return float(np.average((predicted - truth)[:, 0] ** 2, weights=weights)) * work.panel.unit**2
-        return float(np.average(predicted.argmax(axis=1) != truth.argmax(axis=1), weights=weights))
+        return float(np.average(task.loss(predicted, truth), weights=weights)) * task.unit**2
 
     gold, fit = outcome.verified, np.zeros(centred.shape)
     teacher_curve, gold_curve = [], []
@@ -106,16 +104,16 @@ def spectrum(work: Work, outcome: Outcome) -> Spectrum:
 
 
 def _findings(work: Work, outcome: Outcome) -> tuple[BandFinding, ...]:
-    weak, found = outcome.stage.weak, []
-    for band, weight in zip(weak.bands, outcome.final.fit.bands.tolist(), strict=True):
+    weak, findings = outcome.stage.weak, []
+    for band, weight in zip(weak.bands, outcome.final.correction.bands.tolist(), strict=True):
         member = weak.spectra.members[band.member]
         power = np.cumsum(band.filter**2 * member.values * np.sum(member.signal**2, axis=1))
         if weight and len(power) and power[-1] > 0:
             first, last = (np.searchsorted(power, [0.1 * power[-1], 0.9 * power[-1]]) + 1).tolist()
             sizes = np.sqrt(np.mean(band.values**2, axis=0))
             order = work.rows[np.argsort(band.values[:, sizes.argmax()], kind="stable")].tolist()
-            code = None if work.panel.classes is None else int(sizes.argmax())
-            effect = abs(weight) * float(sizes.max()) * work.panel.unit
+            code = int(sizes.argmax()) if len(sizes) > 1 else None
+            effect = abs(weight) * float(sizes.max()) * work.panel.task.unit
             ends = tuple(order[:_END_ROWS]), tuple(order[::-1][:_END_ROWS])
-            found.append(BandFinding(member.name, first, last, weight, effect, code, *ends))
-    return tuple(sorted(found, key=lambda band: np.sign(band.weight) * band.effect))
+            findings.append(BandFinding(member.name, first, last, weight, effect, code, *ends))
+    return tuple(sorted(findings, key=lambda band: np.sign(band.weight) * band.effect))

@@ -18,6 +18,7 @@ from outgrow.spectral.kernels import RBF, Kernel, Linear
 from outgrow.spectral.landmarks import choose_landmarks, median_squared_distance
 from outgrow.spectral.modes import decompose
 from outgrow.spectral.moments import Moments, sum_moments
+from outgrow.student.retrain import retrained_share
 from outgrow.student.smoother import Smoother
 
 LANDMARKS = 1024
@@ -28,6 +29,8 @@ BANDS, BAND_STEP = 3, 2
 """Bands for each kernel, and the levels that each spans. More let gold cut finer, and give it more to estimate."""
 COORDINATES = 32
 """Leading modes by which rows are compared and sliced. More see finer corners, with less power for each."""
+MOST_MIX = 1.2
+"""The most that the kernels' weights add up to. Above 1 undoes some shrinkage; much more would amplify noise."""
 _SKETCH = 16
 
 
@@ -86,7 +89,7 @@ def decompose_all(
     bases = [(columns, make_basis(k, landmarks[:, columns], len(z), backend)) for _, columns, k in plans]
     sums = list(sum_all(bases, z, targets, weights))
     if more is not None:
-        sums = [own + other for own, other in zip(sums, more(bases), strict=True)]
+        sums = [sampled + other for sampled, other in zip(sums, more(bases), strict=True)]
     members = []
     for (name, columns, _), (_, basis), moments in zip(plans, bases, sums, strict=True):
         modes = decompose(basis, moments)
@@ -168,7 +171,7 @@ class WeakStage:
                 for j in range(len(steps) - 1)
             ]
         root = np.sqrt(used)[:, None]
-        mix = _non_negative(np.stack([(root * fit).ravel() for fit, _ in fits], axis=1), (root * sketched).ravel())
+        mix = _mix(np.stack([(root * fit).ravel() for fit, _ in fits], axis=1), (root * sketched).ravel())
         blend = spectra.mean.astype(targets.dtype) + sum(
             w * fit for w, (_, fit) in zip(mix.tolist(), fits, strict=True)
         )
@@ -186,16 +189,20 @@ class WeakStage:
         values = np.concatenate([member.values for member in self.spectra.members])
         return Smoother.fit(self.design, values, self.weights, self.groups)
 
+    @cached_property
+    def retrained_share(self) -> float:
+        return retrained_share(self.blend)
+
     def expansions(self, coefficients: np.ndarray, intercept: np.ndarray) -> list[tuple[int, int, Expansion]]:
         """design @ coefficients + intercept for new rows: one expansion for each kernel, with its columns."""
-        found: list[tuple[int, int, Expansion]] = []
+        expansions: list[tuple[int, int, Expansion]] = []
         for member, span in zip(self.spectra.members, self.spans, strict=True):
-            modes, own = member.modes, coefficients[span]
-            shift = modes.intercept @ own + (0 if found else intercept)
-            found.append(
-                (member.start, member.stop, replace(modes, coefficients=modes.coefficients @ own, intercept=shift))
+            modes, part = member.modes, coefficients[span]
+            shift = modes.intercept @ part + (0 if expansions else intercept)
+            expansions.append(
+                (member.start, member.stop, replace(modes, coefficients=modes.coefficients @ part, intercept=shift))
             )
-        return found
+        return expansions
 
 
 @dataclass(frozen=True)
@@ -219,23 +226,16 @@ class _Path:
             rows = np.concatenate([group.ravel() for group in self.groups])
             place = np.empty(len(columns), int)
             place[rows] = np.arange(len(rows))
-            groups, own = [place[group] for group in self.groups], np.c_[columns[rows], np.ones(len(rows))]
+            groups, design = [place[group] for group in self.groups], np.c_[columns[rows], np.ones(len(rows))]
             for level, scale in enumerate(np.sqrt(np.c_[inverse, np.ones(len(levels))] * (1 - 1e-9))):
-                holdout = GroupHoldout.of(own * scale, self.weights[rows], groups)
+                holdout = GroupHoldout.of(design * scale, self.weights[rows], groups)
                 held_out[rows, level] = holdout(residuals[rows, level].T).T
         return targets[:, None, :].astype(columns.dtype) - np.nan_to_num(held_out, posinf=0, neginf=0)
 
 
-def _non_negative(columns: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Least squares over every subset of a few columns: the best with no negative weight and a sum of at most 1.2."""
-    columns = columns.astype(np.float64)
-    gram, cross = columns.T @ columns, columns.T @ target
-    best, least = np.zeros(len(cross)), 0.0
-    for subset in range(1, 2 ** len(cross)):
-        used = np.flatnonzero(subset >> np.arange(len(cross)) & 1)
-        mix = np.zeros(len(cross))
-        mix[used] = np.linalg.lstsq(gram[np.ix_(used, used)], cross[used])[0]
-        mix /= max(1.0, mix.sum() / 1.2)
-        if (mix >= 0).all() and (error := mix @ gram @ mix - 2 * mix @ cross) < least:
-            best, least = mix, error
-    return best
+def _mix(columns: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Non-negative least squares on a few columns, scaled down if the weights add up to more than MOST_MIX."""
+    from scipy.optimize import nnls  # prediction, whose start-up time counts most, never needs it
+
+    mix = nnls(columns.astype(np.float64), target)[0]
+    return mix / max(1.0, mix.sum() / MOST_MIX)

@@ -15,15 +15,12 @@ import numpy as np
 from outgrow.errors import OutgrowError
 from outgrow.spectral.backend import Array, Backend, namespace
 from outgrow.spectral.basis import Basis
-from outgrow.spectral.chunks import Parts
 from outgrow.student.copies import find_copies, merge
-from outgrow.student.panel import Panel, Teachers, rows_of
+from outgrow.student.panel import Panel
 from outgrow.student.space import Space
-from outgrow.student.truth import known
+from outgrow.student.task import Task, Teachers
 from outgrow.student.weak import Spectra, WeakStage, decompose_all, sum_all
 
-SAMPLE_ROWS = 16_384
-"""Rows on which levels are chosen and the student is retrained. More gain little, and cost time and memory."""
 HUGE_GROUP = 0.22
 """A fit without a group of more than this share would not resemble the real one, so the weak stage leaves out only
 a row's copies there. The verdict still holds the group out whole."""
@@ -31,28 +28,28 @@ COPIED = 0.1
 """If more than this share of the sample has copies or group-mates, other rows would hold more of them, and could not
 be left out with them. The modes then come from the sample alone."""
 
-
-@dataclass(frozen=True)
-class Rest:
-    """The rows outside the sample. read(part, *its rows of `aligned`) gives their features, teachers and weights."""
-
-    parts: Parts
-    read: Callable[..., tuple[Array, Teachers, np.ndarray]]
-    aligned: tuple[Any, ...] = ()
+SumRest = Callable[[Callable[[Array, Teachers, np.ndarray], Any]], Any]
+"""Sums a function of features, teachers and weights over chunks of the rows outside the sample."""
 
 
 @dataclass(frozen=True, eq=False)
 class Work:
-    """`teachers` cover all the rows. Everything else is at `rows`, of which those marked `drawn` are a uniform sample.
+    """Every array is over the n sampled rows.
 
-    `z` is those rows in the `space`. `copies` codes their near-copies, and `groups` joins those to the user's.
+    rows        their numbers among the `total` rows of the data
+    drawn       which of them are a uniform sample; the others are there for their gold
+    z           their features (n, width) in the `space`
+    copies      a code that near-copies share
+    groups      a code that joins those to the user's groups
+    categories  the cells of some category columns, to slice the teacher's errors by
     """
 
     seed: int
-    panel: Panel
-    teachers: Teachers
+    total: int
     rows: np.ndarray
     drawn: np.ndarray
+    panel: Panel
+    teachers: Teachers
     space: Space
     z: np.ndarray
     weights: np.ndarray
@@ -61,56 +58,9 @@ class Work:
     categories: dict[str, np.ndarray]
     spectra: Spectra
 
-    @classmethod
-    def fit(
-        cls,
-        features: np.ndarray,
-        blocks: Sequence[tuple[str, int, int]],
-        teachers: Teachers,
-        *,
-        classes: int | None,
-        rows: np.ndarray,
-        drawn: np.ndarray,
-        weights: np.ndarray,
-        groups: np.ndarray | None,
-        categories: dict[str, np.ndarray],
-        rest: Rest | None,
-        seed: int,
-        backend: Backend,
-    ) -> Work:
-        rng = np.random.default_rng([seed, 1])
-        if not any(weights @ known(teacher[rows]) for teacher in teachers):
-            raise OutgrowError(
-                "The teacher has answered none of the rows in the sample. Fit on those that it answered."
-            )
-        panel = Panel.fit(rows_of(teachers, rows), classes)
-        space = Space.fit(features, blocks)
-        z = space(features)
-        copies = find_copies(z[:, : space.main], rng, embedded=any(kind == "embedding" for kind, _, _ in blocks))
-        groups = copies if groups is None else merge(copies, groups)
-        more = None
-        if rest is not None and np.mean(np.bincount(groups)[groups] > 1) <= COPIED:
-            more = partial(_sum_rest, rest, space, panel, backend)
-        targets = panel.consensus(rows_of(teachers, rows))
-        spectra = decompose_all(z, space.main, targets, weights, rng=rng, backend=backend, more=more)
-        return cls(seed, panel, teachers, rows, drawn, space, z, weights, copies, groups, categories, spectra)
-
-    @property
-    def total(self) -> int:
-        return len(self.teachers[0])
-
-    @cached_property
-    def sampled(self) -> Teachers:
-        """The teachers at the sample's rows."""
-        return self.teachers if len(self.rows) == self.total else rows_of(self.teachers, self.rows)
-
     @cached_property
     def consensus(self) -> np.ndarray:
-        return self.panel.consensus(self.sampled)
-
-    def is_of(self, teachers: Teachers) -> bool:
-        """Whether these are the very answers that the work was made from."""
-        return all(np.array_equal(*pair, equal_nan=True) for pair in zip(teachers, self.teachers, strict=True))
+        return self.panel.consensus(self.teachers)
 
     def weak(self, backend: Backend) -> WeakStage:
         """The weak stage, which is built once and is quicker to build again than to store."""
@@ -124,26 +74,50 @@ class Work:
         return {name: value for name, value in vars(self).items() if name != "_weak"}
 
 
-def draw_sample(total: int, needed: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Sorted rows: a uniform sample that does not depend on the gold, and the `needed` ones; and which were drawn."""
-    drawn = np.random.default_rng([seed, 0]).choice(total, min(total, SAMPLE_ROWS), replace=False)
-    rows = np.union1d(drawn, needed)
-    return rows, np.isin(rows, drawn)
+def fit_work(
+    task: Task,
+    features: np.ndarray,
+    spans: Sequence[tuple[str, int, int]],
+    teachers: Teachers,
+    weights: np.ndarray,
+    groups: np.ndarray | None,
+    *,
+    rest: SumRest | None,
+    seed: int,
+    backend: Backend,
+    **kept: Any,
+) -> Work:
+    """Decompose the kernels on a sample's `features` (n, width), whose runs are `spans`. `kept` is stored as given."""
+    if not any(weights @ task.scale.known(teacher) for teacher in teachers):
+        raise OutgrowError("The teacher has answered none of the rows in the sample. Fit on those that it answered.")
+    rng, panel, space = np.random.default_rng([seed, 1]), Panel.fit(teachers, task), Space.fit(features, spans)
+    z = space(features)
+    copies, groups = find_groups(z[:, : space.main], spans, groups, rng)
+    more = None
+    if rest is not None and np.mean(np.bincount(groups)[groups] > 1) <= COPIED:
+        more = lambda bases: rest(partial(_sum_chunk, space, panel, backend, bases))  # noqa: E731
+    spectra = decompose_all(z, space.main, panel.consensus(teachers), weights, rng=rng, backend=backend, more=more)
+    learnt = {"panel": panel, "space": space, "z": z, "copies": copies, "groups": groups, "spectra": spectra}
+    return Work(seed=seed, teachers=teachers, weights=weights, **learnt, **kept)  # type: ignore[arg-type]
 
 
-def _sum_rest(rest: Rest, space: Space, panel: Panel, backend: Backend, bases: Sequence[tuple[slice, Basis]]) -> Any:
-    return rest.parts.sum(partial(_sum_part, rest.read, space, panel, backend, bases), *rest.aligned)
+def find_groups(
+    z: np.ndarray, spans: Sequence[tuple[str, int, int]], groups: np.ndarray | None, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Codes (n,) for near-copies, and for those joined to the user's `groups`."""
+    copies = find_copies(z, rng, embedded=any(sort == "embedding" for sort, _, _ in spans))
+    return copies, copies if groups is None else merge(copies, groups)
 
 
-def _sum_part(
-    read: Callable[..., tuple[Array, Teachers, np.ndarray]],
+def _sum_chunk(
     space: Space,
     panel: Panel,
     backend: Backend,
     bases: Sequence[tuple[slice, Basis]],
-    *part: Any,
+    x: Array,
+    teachers: Teachers,
+    weights: np.ndarray,
 ) -> np.ndarray:
-    x, teachers, weights = read(*part)
     targets = panel.consensus(teachers)
     used = np.flatnonzero(weights * ~np.isnan(targets[:, 0]))
     used = used if len(used) else np.zeros(1, int)  # one row that counts for nothing gives sums of the right shape

@@ -8,7 +8,8 @@ import pytest
 from outgrow.features.encoders.cache import Cache, digests, embed_once
 from outgrow.features.encoders.hub import locate
 from outgrow.features.encoders.sentences import SentenceEncoder
-from outgrow.features.featurizer import Featurizer
+
+from stages import featurize
 
 VECTORS = np.random.default_rng(0).normal(size=(2000, 384)).astype(np.float32)
 KEYS = digests("settings", (b"%d" % row for row in range(2000)))
@@ -80,6 +81,6 @@ def test_another_token_limit_or_revision_does_not_share_vectors(make_encoder, se
 
 
 def test_duplicates_are_embedded_once_and_no_text_is_stored(tiny, sentences, cache_folder, capsys):
-    Featurizer.fit(sentences, encoder=tiny).transform(sentences * 3)
+    featurize(sentences, encoder=tiny).transform(sentences * 3)
     assert capsys.readouterr().err == "Embedding 200 texts\n"
     assert sentences[0].encode() not in (cache_folder / "embeddings.sqlite").read_bytes()

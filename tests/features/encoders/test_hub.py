@@ -7,7 +7,8 @@ from huggingface_hub.utils import filter_repo_objects
 
 from outgrow.errors import OutgrowError
 from outgrow.features.encoders.hub import locate
-from outgrow.features.featurizer import Featurizer
+
+from stages import featurize
 
 COMMIT = "a" * 40
 
@@ -75,10 +76,10 @@ def test_the_offline_advice_names_a_saved_models_revision(hub):
 
 
 def test_a_cached_model_needs_no_network(hub):
-    state = Featurizer.fit(["a cat", "a dog"], encoder="some/encoder").state()
+    fitted = featurize(["a cat", "a dog"], encoder="some/encoder")
     hub.fails = True
-    assert Featurizer.from_state(*state).transform(["a cat"]).shape == (1, 16)
-    assert Featurizer.fit(["a cat", "a dog"], encoder="some/encoder").state() == state
+    assert fitted.transform(["a cat"]).shape == (1, 16)
+    assert featurize(["a cat", "a dog"], encoder="some/encoder").parts[0].encoder == fitted.parts[0].encoder
 
 
 @pytest.mark.parametrize("fails", [True, "tokenizer.json", "model.safetensors"])

@@ -1,1 +1,0 @@
-"""How the codecs read what teachers and gold say: containers, spellings, probabilities and written numbers."""

@@ -1,0 +1,170 @@
+"""What differs between kinds of label. A new kind is one file in `student/tasks`, which subclasses `Task` and `Rule`.
+
+The stages work on **targets**: matrices (rows, outputs) with a row of NaN for a blank. A task turns answers into
+targets, and its rule turns the gold stage's terms back into outputs of that shape.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from outgrow.evidence import Baseline, Scale, Verdict
+
+if TYPE_CHECKING:
+    from outgrow.student.crossfit import Finished
+    from outgrow.student.gold import GoldStage
+    from outgrow.student.panel import Panel
+
+Teachers = tuple[np.ndarray, ...]
+"""One array for each teacher, as a codec reads it: class codes (n,), probabilities (n, classes) or numbers (n,)."""
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """A label for each row, with its `confidence` (classes) or its interval from `low` to `high` (numbers).
+
+    `unfamiliar` marks rows that lie far from all the training rows, whose labels deserve little trust.
+    """
+
+    labels: np.ndarray
+    confidence: np.ndarray | None
+    low: np.ndarray | None
+    high: np.ndarray | None
+    unfamiliar: np.ndarray
+
+    @classmethod
+    def join(cls, parts: list[Annotation]) -> Annotation:
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*(None if column[0] is None else np.concatenate(column) for column in columns))  # type: ignore[arg-type]
+
+    def __getitem__(self, rows: Any) -> Annotation:
+        return Annotation(*(None if column is None else column[rows] for column in vars(self).values()))  # type: ignore[arg-type]
+
+    def __setitem__(self, rows: np.ndarray, other: Annotation) -> None:
+        for column, new in zip(vars(self).values(), vars(other).values(), strict=True):
+            if column is not None:
+                column[rows] = new
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Matrices (rows, outputs) that a rule combines.
+
+    score   the student's
+    own     teacher - blend: what the row's own answer says beyond its features
+    votes   the weighted votes less their smoothed copy, which is 0 for a sole teacher
+    answer  the teacher's that a label falls back on, NaN where nobody answered
+    """
+
+    score: np.ndarray
+    own: np.ndarray
+    votes: np.ndarray
+    answer: np.ndarray
+
+    def at(self, rows: np.ndarray) -> Terms:
+        return Terms(self.score[rows], self.own[rows], self.votes[rows], self.answer[rows])
+
+
+class Rule(ABC):
+    """The decision rule: from a row's terms to the student's output and the label, both (rows, outputs)."""
+
+    @abstractmethod
+    def student(self, score: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def labels(self, terms: Terms) -> np.ndarray: ...
+
+    @abstractmethod
+    def unchanged(self) -> Self:
+        """The same student, and labels that keep every answer of the teacher."""
+
+    @abstractmethod
+    def calibrated(self, stage: GoldStage, terms: Terms, held_out: dict[str, np.ndarray], confidence: float) -> Self:
+        """The same decisions, with their uncertainty fitted to the gold, or to the teacher if there is too little.
+
+        `held_out` has the out-of-fold "student" and "labels" (repeats, g, outputs) at the stage's first g gold rows.
+        """
+
+    @abstractmethod
+    def annotate(self, task: Any, outputs: np.ndarray, teachers: Teachers, answered: np.ndarray) -> Annotation:
+        """Outputs as labels and how sure they are. `teachers` is empty for the student's, and then none `answered`."""
+
+
+class Task(ABC):
+    """One kind of label.
+
+    codec        the class that reads the user's answers
+    decay        the residual's eigenvalues are the kernel's to this power. Lower finds a bias in weak modes sooner
+    heavy_tails  whether the gold's noise has Student's t tails
+    shifts       whether the gold may differ from the teacher by a constant, at no cost under the prior
+    least_error  the sum of squared errors that is assumed of a teacher whom the gold finds right on every row
+    """
+
+    name: ClassVar[str]
+    codec: ClassVar[Any]
+    metrics: ClassVar[tuple[str, ...]]
+    decay: ClassVar[float]
+    heavy_tails: ClassVar[bool]
+    shifts: ClassVar[bool]
+    least_error: ClassVar[float]
+    unit = 1.0
+    """The size of one unit of the targets, in the user's own."""
+
+    @classmethod
+    @abstractmethod
+    def of(cls, codec: Any) -> Self:
+        """The task for the answers that a fitted codec reads."""
+
+    @property
+    @abstractmethod
+    def scale(self) -> Scale:
+        """What a blank is, the loss, and all else that a verdict needs."""
+
+    @property
+    @abstractmethod
+    def outputs(self) -> int: ...
+
+    @property
+    def neutral(self) -> float | None:
+        """The target that says nothing, from which one of several teachers' votes counts; None for their consensus."""
+        return None
+
+    def adapted(self, panel: Panel, teachers: Teachers) -> Task:
+        """This task, with whatever its targets take from the `teachers`."""
+        return self
+
+    @abstractmethod
+    def targets(self, answers: np.ndarray) -> np.ndarray:
+        """A teacher's answers, or the gold, as a matrix (rows, outputs)."""
+
+    def inliers(self, targets: np.ndarray) -> np.ndarray:
+        """A teacher's targets, with NaN for any that are too wild to learn from."""
+        return targets
+
+    def winsorised(self, truth: np.ndarray, ends: np.ndarray, rows: np.ndarray, least: float) -> np.ndarray:
+        """The gold's targets (g, outputs) for training. `ends` (2, g, outputs) are the teacher's and the blend's."""
+        return truth
+
+    def predictions(self, outputs: np.ndarray, teachers: Teachers = ()) -> np.ndarray:
+        """Outputs (..., rows, outputs) in the form that the `scale` takes."""
+        return outputs
+
+    @abstractmethod
+    def loss(self, outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """Each row's loss (rows,) between two matrices of targets."""
+
+    @abstractmethod
+    def finish(self, stage: GoldStage, fits: list[Finished], gold: list[np.ndarray], metric: str) -> list[Finished]:
+        """The `fits`, each with its decision rule. `gold` has the positions of all the gold that each may see."""
+
+    @abstractmethod
+    def doubt(self, labels: np.ndarray, teacher: Baseline, weak: np.ndarray) -> np.ndarray:
+        """How likely the teacher is to be wrong on each row, or by how much, from `predictions` of labels and blend."""
+
+    def notes(self, teachers: Teachers, rows: np.ndarray, truth: np.ndarray, verdict: Verdict) -> list[str]:
+        """What the user should know of the `teachers` at these `rows`, given the random gold's targets."""
+        return []
