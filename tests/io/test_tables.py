@@ -39,6 +39,7 @@ VARIANTS = {
     "stated separator": "sep=;\n" + TEXT.replace(",", ";"),
     "empty rows": TEXT.replace("None\n", "None\n\n  \n,,\n") + ",,\n\n",
     "trailing separator": TEXT.replace("\n", ",\n"),
+    "two trailing separators": TEXT.replace("\n", ",,\n"),
     "space after separator": TEXT.replace(",", ", ").replace("None", '"None"'),
     "quoted": TEXT.replace("007", '"007"').replace("None\n", "None\n\n  \n,,\n"),
 }

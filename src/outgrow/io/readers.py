@@ -41,7 +41,10 @@ def read_table(path: PathLike, hints: Hints | None = None) -> Table:
 
 def read_whole(source: Source, hints: Hints) -> Table:
     """Every row of an opened file."""
-    cells = pa.concat_tables([batch.cells for batch in read_batches(source, hints)], promote_options="default")
+    batches = [batch.cells for batch in read_batches(source, hints)]
+    # Only JSON's batches differ in their columns. Unifying the others would trip over two columns with no name.
+    alike = all(batch.schema == batches[0].schema for batch in batches)
+    cells = pa.concat_tables(batches, promote_options="none" if alike else "default")
     table = Table(cells.select(data_columns(cells)), source, hints)
     refuse_totals(table)
     return table
