@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outgrow.errors import OutgrowError
-from outgrow.spectral.backend import Array, cast, like, namespace
+from outgrow.spectral.backend import Array, cast, full_precision, like, namespace
 
 FARTHEST = 30.0
 """Deviations at which a number is bounded. Lower tames typing errors better, and flattens real long tails."""
@@ -96,7 +96,8 @@ class Space:
         z = self._bounded(free)
         excess, z = free - z, self._bent(z)
         main = z[:, : self.main]
-        return z, (xp.vecdot(excess, excess) > 4.0) | (xp.vecdot(main, main) > 2 * self.reach + 1)
+        with full_precision(z):
+            return z, (xp.vecdot(excess, excess) > 4.0) | (xp.vecdot(main, main) > 2 * self.reach + 1)
 
     def _scaled(self, x: Array) -> Array:
         xp = namespace(x)
