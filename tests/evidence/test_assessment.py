@@ -11,7 +11,7 @@ ROWS = 2000
 def through_json(assessment):
     stored = json.loads(json.dumps(assessment.to_dict(), allow_nan=False))
     assert stored == assessment.to_dict()
-    return {name: Verdict.from_dict(verdict) for name, verdict in stored["verdicts"].items()}
+    return {name: Verdict(**verdict) for name, verdict in stored["verdicts"].items()}
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from outgrow.experiments.network import Circle, Network
+from outgrow.experiments.network import Circle, Perceptron
 
 
 @pytest.mark.parametrize("scale", [1, 0.2])
 def test_a_step_is_the_numerical_gradient_of_a_plain_network(scale):
     rng = np.random.default_rng(0)
     angles, targets = np.sort(rng.uniform(0, 2 * np.pi, 30)), rng.normal(size=30)
-    x, network = np.column_stack([np.cos(angles), np.sin(angles)]), Network.draw(12, rng, scale=scale)
+    x, network = np.column_stack([np.cos(angles), np.sin(angles)]), Perceptron.draw(12, rng, scale=scale)
 
     def flat(network):
         return np.concatenate([network.inner.real, network.inner.imag, network.outer])

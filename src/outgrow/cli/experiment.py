@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _PURPOSE = "experiment"
 
 
-class Name(StrEnum):
+class Experiment(StrEnum):
     synthetic = "synthetic"
     cifar = "cifar"
     neural = "neural"
@@ -34,7 +34,7 @@ class Noise(StrEnum):
 
 
 def experiment(
-    name: Annotated[Name, typer.Argument(help="synthetic is the paper's section 6.1, and cifar its 6.2.")],
+    name: Annotated[Experiment, typer.Argument(help="synthetic is the paper's section 6.1, and cifar its 6.2.")],
     noise: Annotated[Noise, typer.Option(help="Independent between labels, or in the teacher's modes.")] = Noise.iid,
     data: Annotated[
         Path | None, typer.Option(help="For cifar: cifar-10-binary.tar.gz, or a Parquet table of image and label.")
@@ -49,10 +49,10 @@ def experiment(
     from outgrow.io.atomic import replacing
     from outgrow.io.written import check_replaceable
 
-    if data is not None and name != Name.cifar:
+    if data is not None and name != Experiment.cifar:
         raise OutgrowError(f"The {name} experiment makes its own data. Leave out --data, which is for cifar.")
     stem = name.value if noise == Noise.iid else f"{name}-{noise}"
-    for ending in (".json", ".png", ".pdf", *(("-modes.png", "-modes.pdf") if name == Name.synthetic else ())):
+    for ending in (".json", ".png", ".pdf", *(("-modes.png", "-modes.pdf") if name == Experiment.synthetic else ())):
         check_replaceable(out / f"{stem}{ending}", _PURPOSE)
     result, figures = _run(name, data, noise=noise.value, seed=seed, **({} if runs is None else {"runs": runs}))
 
@@ -71,14 +71,14 @@ def experiment(
     typer.echo(f"Wrote {', '.join(path.name for path in written)} and {stem}.json in {out}", err=True)
 
 
-def _run(name: Name, data: Path | None, **options: Any) -> tuple[Sweep | Networks, dict[str, Figure]]:
+def _run(name: Experiment, data: Path | None, **options: Any) -> tuple[Sweep | Networks, dict[str, Figure]]:
     """The result, and its figures by the ending of their file names."""
     from outgrow.experiments import cifar, cifar_data, figures, neural, synthetic
 
-    if name == Name.neural:
+    if name == Experiment.neural:
         networks = neural.run(progress=lambda done, total: typer.echo(f"Run {done} of {total}", err=True), **options)
         return networks, {"": figures.draw_networks(networks)}
-    if name == Name.cifar:
+    if name == Experiment.cifar:
         sweep = cifar.run(cifar_data.read_cats_and_dogs(data), **options)
         return sweep, {"": figures.draw_sweep(sweep)}
     sweep = synthetic.run(**options)

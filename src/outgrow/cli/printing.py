@@ -25,7 +25,7 @@ _BAR = 30
 
 def printable(text: str) -> str:
     """Text whose control characters a terminal shows rather than obeys."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
 def count(number: int, thing: str) -> str:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from outgrow.evidence.metrics import METRICS
 from outgrow.evidence.record import Record
 from outgrow.evidence.sample import Sample
 
-Outcome = Literal["better", "worse", "inconclusive", "unverified"]
+Finding = Literal["better", "worse", "inconclusive", "unverified"]
 
 # Below this many gold rows the interval always reaches 0: one error in ten would too often have gone unseen.
 FEWEST_GOLD = 20
@@ -42,7 +42,7 @@ class Verdict(Record):
     unchanged      whether the output is the teacher's answer on every row
     """
 
-    outcome: Outcome
+    outcome: Finding
     gain: float | None = None
     low: float | None = None
     high: float | None = None
@@ -59,11 +59,6 @@ class Verdict(Record):
     more_labels: int | None = None
     reason: str | None = None
     unchanged: bool = False
-
-    @classmethod
-    def from_dict(cls, values: dict[str, Any]) -> Verdict:
-        """The inverse of `to_dict`."""
-        return replace(cls(**values), alternatives={**values.get("alternatives", {})})
 
     @property
     def within(self) -> float | None:
@@ -174,7 +169,7 @@ def judge(contest: Contest, others: list[Contest], *, choices: int, confidence: 
     low = min([low, *(gain_interval(other, alpha, alpha)[1] for other in others)])
     if rows < FEWEST_GOLD:
         low, high = min(low, 0.0), max(high, 0.0)
-    outcome: Outcome = "better" if low > 0 else "worse" if high < 0 else "inconclusive"
+    outcome: Finding = "better" if low > 0 else "worse" if high < 0 else "inconclusive"
     more, groups = None, _exhausted_groups(contest.sample)
     if outcome == "inconclusive" and (groups is None or rows < FEWEST_GOLD):
         margin = (

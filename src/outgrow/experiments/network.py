@@ -49,7 +49,7 @@ class Circle:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class Perceptron:
     """h(x) = scale sqrt(2 / p) sum_i a_i relu(w_i . x), with `inner` weights w and `outer` weights a.
 
     Scale 1 is the lazy regime, where wide networks keep their tangent kernel. At scale 1 / sqrt(p), the mean-field
@@ -61,7 +61,7 @@ class Network:
     scale: float
 
     @classmethod
-    def draw(cls, width: int, rng: np.random.Generator, *, scale: float = 1.0) -> Network:
+    def draw(cls, width: int, rng: np.random.Generator, *, scale: float = 1.0) -> Perceptron:
         """N(0, 1) weights. Listing the neurons by angle changes nothing but the speed of the searches."""
         inner = rng.standard_normal(width) + 1j * rng.standard_normal(width)
         return cls(inner[np.argsort(np.angle(inner))], rng.standard_normal(width), scale)
@@ -69,12 +69,12 @@ class Network:
     def __call__(self, inputs: Circle) -> Floats:
         return self._output(inputs, inputs.active(self.inner))
 
-    def stepped(self, inputs: Circle, targets: Floats, step: float) -> Network:
+    def stepped(self, inputs: Circle, targets: Floats, step: float) -> Perceptron:
         """One step on half the mean squared error. Its length is step / scale^2, so all scales start at one speed."""
         runs = inputs.active(self.inner)
         residual = (self._output(inputs, runs) - targets) * (step * self._factor / self.scale**2 / len(targets))
         gradient = inputs.sum_over_inputs(residual * inputs.points, *runs)
-        return Network(self.inner - self.outer * gradient, self.outer - _dot(self.inner, gradient), self.scale)
+        return Perceptron(self.inner - self.outer * gradient, self.outer - _dot(self.inner, gradient), self.scale)
 
     @property
     def size(self) -> float:
@@ -89,7 +89,9 @@ class Network:
         return self._factor * _dot(inputs.sum_over_neurons(self.outer * self.inner, *runs), inputs.points)
 
 
-def descend(start: Network, inputs: Circle, labels: Floats, test: Circle, times: Sequence[float]) -> Iterator[Floats]:
+def descend(
+    start: Perceptron, inputs: Circle, labels: Floats, test: Circle, times: Sequence[float]
+) -> Iterator[Floats]:
     """The predictions on `test` at each of the increasing `times`, less the initial output as kernel theory assumes."""
     targets, initial = labels + start(inputs), start(test)
     network, now = start, 0.0

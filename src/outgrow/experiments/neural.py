@@ -12,7 +12,7 @@ import numpy as np
 
 from outgrow import theory
 from outgrow.experiments import synthetic
-from outgrow.experiments.network import Circle, Network, descend
+from outgrow.experiments.network import Circle, Perceptron, descend
 from outgrow.experiments.trial import Trial, draw_labels, generators, mean_and_error
 from outgrow.student.kernel import KernelStudent
 from outgrow.theory.bases import midpoints
@@ -24,7 +24,7 @@ FEATURE_WIDTH, TRAINING_ROWS, TEST_ROWS = 1_024, 400, 1_024
 
 
 @dataclass(frozen=True)
-class Row:
+class Risks:
     """`predicted` is the tangent-kernel student on the same labels; `limit` is its risk with unlimited rows."""
 
     width: int
@@ -42,8 +42,8 @@ class Networks(Trial):
     `feature_gain` is the tangent kernel's risk minus that network's, each at its best time, with its standard error.
     """
 
-    rows: tuple[Row, ...]
-    feature_learning: tuple[Row, ...]
+    rows: tuple[Risks, ...]
+    feature_learning: tuple[Risks, ...]
     feature_gain: float
     feature_gain_error: float
 
@@ -82,7 +82,9 @@ def run(
     for rng in generators(seed, runs):
         x = np.sort(rng.uniform(size=TRAINING_ROWS))
         inputs, labels = Circle(2 * np.pi * x), draw_labels(world, theory.cosine_basis(x, synthetic.MODES), rng)
-        outputs = [list(descend(Network.draw(p, rng, scale=scale), inputs, labels, test, times)) for p, scale in arms]
+        outputs = [
+            list(descend(Perceptron.draw(p, rng, scale=scale), inputs, labels, test, times)) for p, scale in arms
+        ]
         outputs.append([_tangent_student(inputs, labels, test, time) for time in times])
         errors.append(np.mean((np.array(outputs) - truth) ** 2, axis=2))
         progress(len(errors), runs)
@@ -92,7 +94,10 @@ def run(
     student = _tangent_spectrum()
     limits = [theory.flow_risk(world, student, time).total for time in times]
     tables = [
-        [Row(width, *row) for row in zip(times, *np.array([mean[i], error[i], mean[-1], limits]).tolist(), strict=True)]
+        [
+            Risks(width, *row)
+            for row in zip(times, *np.array([mean[i], error[i], mean[-1], limits]).tolist(), strict=True)
+        ]
         for i, (width, _) in enumerate(arms)
     ]
     gain = mean_and_error(measured[:, -1, mean[-1].argmin()] - measured[:, -2, mean[-2].argmin()])

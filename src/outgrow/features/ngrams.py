@@ -40,11 +40,11 @@ class NgramFeatures(ColumnFeatures):
         words = pc.unique(tokens)
         words = words.take(pc.sort_indices(words))
         codes, rows = _term_codes(tokens, rows, words)
-        found, term = np.unique(codes, return_inverse=True)
-        counts = np.bincount(np.unique(term * len(texts) + rows) // max(len(texts), 1), minlength=len(found))
+        distinct, term = np.unique(codes, return_inverse=True)
+        counts = np.bincount(np.unique(term * len(texts) + rows) // max(len(texts), 1), minlength=len(distinct))
         useful = np.flatnonzero((counts >= _FEWEST_ROWS) & (counts < len(texts)))
         kept = useful[np.argsort(-counts[useful], kind="stable")[:most]]
-        pairs = zip(*np.divmod(found[kept], len(words) + 1), strict=True)
+        pairs = zip(*np.divmod(distinct[kept], len(words) + 1), strict=True)
         terms = [
             f"{words[int(first)]} {words[int(last) - 1]}" if last else str(words[int(first)]) for first, last in pairs
         ]

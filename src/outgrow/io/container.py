@@ -77,13 +77,13 @@ def read_container(path: PathLike) -> tuple[int, dict[str, Any], dict[str, np.nd
 def _checksums(file: BinaryIO) -> tuple[int, bytes, bytes]:
     """Where the checksum stands, what it says, and what the file's bytes give."""
     head = file.read(_HEAD)
-    found = _CHECKSUM.search(head)
-    if found is None:
+    stored = _CHECKSUM.search(head)
+    if stored is None:
         raise ValueError("it has no outgrow header")
-    digest = hashlib.sha256(head[: found.start(1)] + _ZEROS.encode() + head[found.end(1) :])
+    digest = hashlib.sha256(head[: stored.start(1)] + _ZEROS.encode() + head[stored.end(1) :])
     while block := file.read(1 << 20):
         digest.update(block)
-    return found.start(1), found[1], digest.hexdigest().encode()
+    return stored.start(1), stored[1], digest.hexdigest().encode()
 
 
 def _plain(value: object) -> object:

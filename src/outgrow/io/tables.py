@@ -95,8 +95,8 @@ class Table:
 
     def find(self, name: str, purpose: str = "") -> str:
         """As `lookup`, but a missing column is the user's mistake. `purpose` says why it is wanted."""
-        if (found := self.lookup(name)) is not None:
-            return found
+        if (spelt := self.lookup(name)) is not None:
+            return spelt
         close = get_close_matches(name, self.names, n=1)
         shown = ", ".join(name[:40] for name in self.names[:20]) + ", ..." * (len(self.names) > 20)
         raise OutgrowError(

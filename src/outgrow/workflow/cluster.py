@@ -61,8 +61,8 @@ def _check_workers(client: Any, paths: list[str]) -> int:
             version = "none"
         return version, [path for path in paths if not os.path.exists(path)]
 
-    found = client.run(inspect, on_error="ignore")
-    for worker, (version, unseen) in found.items():
+    workers = client.run(inspect, on_error="ignore")
+    for worker, (version, unseen) in workers.items():
         if version != outgrow.__version__:
             raise OutgrowError(
                 f"The worker at {worker} needs outgrow {outgrow.__version__}, and has {version}. Install it there."
@@ -72,4 +72,4 @@ def _check_workers(client: Any, paths: list[str]) -> int:
                 f"The worker at {worker} cannot see {unseen[0]}. Put the data and the outputs on a file system that "
                 "all workers have under the same path."
             )
-    return len(found)
+    return len(workers)

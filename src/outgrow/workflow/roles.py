@@ -62,10 +62,10 @@ class Roles:
                 raise OutgrowError(
                     f"Column {name!r} is given {uses} times as teacher, gold or group. Give it one role."
                 )
-        if roles.probabilities and len(found := roles.probability_columns(table)) < 2:
+        if roles.probabilities and len(columns := roles.probability_columns(table)) < 2:
             raise OutgrowError(
                 f"--probabilities needs a column for each class, such as {roles.probabilities}yes, and "
-                f"{table.source.path} has {len(found)}. For a single column, use --teacher-confidence."
+                f"{table.source.path} has {len(columns)}. For a single column, use --teacher-confidence."
             )
         return roles
 

@@ -54,10 +54,10 @@ def align(X: Any, other: Any, what: str) -> Any:
     elif counts_from_zero(given) and len(given) <= len(rows):
         cause = "its own only counts from 0, which may mean positions or labels"
     else:
-        found = int((given.get_indexer(rows) >= 0).sum())
-        if found == len(rows) and (found == len(given) or not counts_from_zero(rows)):
+        shared = int((given.get_indexer(rows) >= 0).sum())
+        if shared == len(rows) and (shared == len(given) or not counts_from_zero(rows)):
             return other.reindex(rows)
-        if found == len(given) and what not in ("groups", "sample_weight"):
+        if shared == len(given) and what not in ("groups", "sample_weight"):
             return other.convert_dtypes().reindex(rows)  # integers stay integers beside blanks
         cause = "they do not name the same rows"
     raise OutgrowError(

@@ -72,10 +72,10 @@ class ClassCodec:
             else:
                 check_probabilities(answers, known)
 
-        found = _find_classes(given, golds) if listed is None else np.sort(listed)
-        limits.CLASSES.check(len(found))
-        order = np.arange(len(found)) if listed is None else np.searchsorted(found, listed)
-        codec = cls(tuple(given), found, tuple(order.tolist()), tuple(map(_usual_confidence, given.values())))
+        ordered = _find_classes(given, golds) if listed is None else np.sort(listed)
+        limits.CLASSES.check(len(ordered))
+        order = np.arange(len(ordered)) if listed is None else np.searchsorted(ordered, listed)
+        codec = cls(tuple(given), ordered, tuple(order.tolist()), tuple(map(_usual_confidence, given.values())))
         return replace(codec, notes=codec._review(given, golds))
 
     def teachers(self, y: Any) -> tuple[np.ndarray, ...]:
@@ -252,7 +252,7 @@ def _find_classes(given: Answers, golds: Sequence[Cells]) -> np.ndarray:
     if "na" not in names:
         vocabulary.check_blanks(labels, golds, names)
 
-    dtypes = vocabulary.own_types([*golds, *headed, *labels])
+    dtypes = vocabulary.given_types([*golds, *headed, *labels])
     for grid, header in zip(grids, headers, strict=True):
         if header is None and grid.width != len(names):
             limits.CLASSES.check(grid.width, grid.where)

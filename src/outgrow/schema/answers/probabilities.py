@@ -145,8 +145,8 @@ def confidences(cells: Cells) -> np.ndarray:
 
 def soften(codes: np.ndarray, confidence: np.ndarray | float, classes: int) -> np.ndarray:
     """p(label) = confidence, p(other) = (1 - confidence) / (classes - 1). The label always stays the likeliest."""
-    own = np.broadcast_to(np.maximum(confidence, 1.01 / classes), codes.shape)
-    matrix = np.repeat(((1 - own) / (classes - 1)).astype(np.float32)[:, None], classes, axis=1)
-    matrix[np.arange(len(codes)), codes] = own
+    chosen = np.broadcast_to(np.maximum(confidence, 1.01 / classes), codes.shape)
+    matrix = np.repeat(((1 - chosen) / (classes - 1)).astype(np.float32)[:, None], classes, axis=1)
+    matrix[np.arange(len(codes)), codes] = chosen
     matrix[codes < 0] = np.nan
     return matrix

@@ -97,8 +97,8 @@ def unwrap(text: str) -> str:
     lines = [
         strip_markup(line) if line.startswith(("'", '"')) else line for line in _BREAK.sub(": ", text).splitlines()
     ]
-    found = {line[lead.end() :] for line in lines if (lead := _LEAD_IN.match(line))}
-    return found.pop() if len(found) == 1 else text
+    stated = {line[lead.end() :] for line in lines if (lead := _LEAD_IN.match(line))}
+    return stated.pop() if len(stated) == 1 else text
 
 
 def _json_field(text: str) -> str | None:

@@ -77,7 +77,7 @@ def split(y: Any) -> Answers | Grid:
         raise OutgrowError("Fitting requires y to be passed, but the target y is None. Pass the teacher's answers.")
     if not isinstance(y, Mapping):
         y = in_memory(y)
-        name = _own_name(y)
+        name = _given_name(y)
         answers = _read(y, name)
         return answers if isinstance(answers, Grid) else {name: answers}
     if not y:
@@ -140,9 +140,9 @@ def _frame(thing: Any) -> tuple[list[Any], list[Any]] | None:
     return (thing.columns, thing.get_columns()) if maker == "polars" else (thing.column_names, thing.columns)
 
 
-def _own_name(y: Any) -> str:
+def _given_name(y: Any) -> str:
     if isinstance(y, Confident):
-        return _own_name(y.labels)
+        return _given_name(y.labels)
     headers = frame[0] if (frame := _frame(y)) else [getattr(y, "name", None) if library(y) else None]
     return headers[0] if len(headers) == 1 and isinstance(headers[0], str) and headers[0] else SOLE
 

@@ -36,10 +36,10 @@ def spellings(columns: Sequence[Cells]) -> Spellings:
     totals: Counter[Value] = Counter()
     for cells in columns:
         totals.update(dict(zip(cells.values, cells.counts, strict=True)))
-    found: Spellings = defaultdict(Counter)
+    by_key: Spellings = defaultdict(Counter)
     for value, count in totals.items():
-        found[key(value)][value] = count
-    return {name: used for name, used in found.items() if name not in BLANKS}
+        by_key[key(value)][value] = count
+    return {name: used for name, used in by_key.items() if name not in BLANKS}
 
 
 def check_labels(cells: Cells, listed: list[Value] | None) -> None:
@@ -103,13 +103,13 @@ def discover(teachers: Sequence[Cells], sure: Spellings) -> Spellings:
                 (prose if wordy else said)[core][strip_markup(inner) if framed else inner] += count
     limits.CLASSES.check(len(said), "the teachers' answers")
 
-    found = _without_slips(said, sure)
-    _add_prose(found, prose, sure)
-    if len(teachers) > 1 and "-1" in found and "-1" not in sure:
-        others = (found.keys() | sure.keys()) - {"-1"}
+    classes = _without_slips(said, sure)
+    _add_prose(classes, prose, sure)
+    if len(teachers) > 1 and "-1" in classes and "-1" not in sure:
+        others = (classes.keys() | sure.keys()) - {"-1"}
         if len(others) > 1 and not any(name.startswith("-") for name in others):
-            del found["-1"]  # how labelling functions abstain
-    return found
+            del classes["-1"]  # how labelling functions abstain
+    return classes
 
 
 def _hedges(text: str) -> bool:
@@ -119,7 +119,7 @@ def _hedges(text: str) -> bool:
 
 def _without_slips(said: Spellings, sure: Spellings) -> Spellings:
     """Drop rare typos, and rare answers that only deny a class or waver between two."""
-    found: Spellings = {}
+    classes: Spellings = {}
     names = list(sure)
     matcher = Matcher(names)
     for name, used in sorted(said.items(), key=lambda item: (-item[1].total(), item[0])):
@@ -134,14 +134,14 @@ def _without_slips(said: Spellings, sure: Spellings) -> Spellings:
                 continue
             names.append(name)
             matcher.add(name)
-        found[name] = used
-    return found
+        classes[name] = used
+    return classes
 
 
-def _add_prose(found: Spellings, prose: Spellings, sure: Spellings) -> None:
+def _add_prose(classes: Spellings, prose: Spellings, sure: Spellings) -> None:
     """Long answers give a class if they recur, whole or before a reason, and do not state another class."""
-    matcher = Matcher([*sure, *(found.keys() - sure.keys())])
-    short = sum(used.total() for used in found.values())
+    matcher = Matcher([*sure, *(classes.keys() - sure.keys())])
+    short = sum(used.total() for used in classes.values())
     heads: Spellings = defaultdict(Counter)
     unread = {name: used for name, used in prose.items() if matcher.stated(str(commonest(used))) < 0}
     long_names = sum(used.total() for used in unread.values() if used.total() >= _HABIT) > short
@@ -149,12 +149,12 @@ def _add_prose(found: Spellings, prose: Spellings, sure: Spellings) -> None:
         text = str(commonest(used))
         head = before_reason(text)
         if used.total() >= _HABIT and (long_names or not text.rstrip().endswith((".", "!", "?"))):
-            found[name] = used
+            classes[name] = used
         elif head != text and not is_sentence(head) and not _hedges(head):
             heads[key(head)][strip_markup(head)] += used.total()
         elif long_names and not text.rstrip().endswith((".", "!", "?")):
-            found[name] = used
-    found.update({name: used for name, used in heads.items() if used.total() >= _HABIT and name not in found})
+            classes[name] = used
+    classes.update({name: used for name, used in heads.items() if used.total() >= _HABIT and name not in classes})
 
 
 def _check_not_free_text(cells: Cells) -> None:
@@ -251,14 +251,14 @@ def typed(sources: Sequence[Spellings], dtypes: Sequence[np.dtype]) -> np.ndarra
         as_text = (name if isinstance(value, float) else str(value) for name, value in chosen.items())
         return np.array(sorted(as_text), str if any(dtype.kind == "U" for dtype in dtypes) else object)
     numbers = np.array(sorted(int(name) if name.lstrip("-").isdigit() else float(name) for name in chosen))
-    own = [dtype for dtype in dtypes if dtype.kind == lead.kind or {dtype.kind, lead.kind} == {"i", "u"}][-1]
-    narrowed = numbers.astype(own)  # the teacher's width, unless a class of gold's does not fit in it
+    width = [dtype for dtype in dtypes if dtype.kind == lead.kind or {dtype.kind, lead.kind} == {"i", "u"}][-1]
+    narrowed = numbers.astype(width)  # the teacher's width, unless a class of gold's does not fit in it
     return (
         narrowed if [key(value) for value in plain_values(narrowed)] == [key(v) for v in numbers.tolist()] else numbers
     )
 
 
-def own_types(columns: Sequence[Cells]) -> list[np.dtype]:
+def given_types(columns: Sequence[Cells]) -> list[np.dtype]:
     """The user's types. A column with nothing but blanks says nothing about them."""
     filled = (cells for cells in columns if any(key(value) not in BLANKS for value in cells.values))
     return [cells.dtype for cells in filled if cells.dtype is not None]

@@ -173,8 +173,8 @@ def _sides_with(texts: pa.Array, answers: Candidate, gold: Candidate) -> bool:
         return False
     patterns = (rf"(^|[^\pL\pN]){re.escape(keys[code])}([^\pL\pN]|$)" for code in common)
     named = np.column_stack([pc.match_substring_regex(texts, pattern).to_numpy(False)[rows] for pattern in patterns])
-    own = named[codes[rows, None] == common]
-    if own.mean() - (named.sum(axis=1) - own).mean() / (len(common) - 1) < 0.5:
+    echoed = named[codes[rows, None] == common]
+    if echoed.mean() - (named.sum(axis=1) - echoed).mean() / (len(common) - 1) < 0.5:
         return False
     wrong = (gold.filled & (gold.codes_in(answers) != codes))[rows]
-    return bool(own[wrong].mean() >= 0.7 if wrong.sum() >= 5 else own.mean() >= 0.97)
+    return bool(echoed[wrong].mean() >= 0.7 if wrong.sum() >= 5 else echoed.mean() >= 0.97)

@@ -40,8 +40,8 @@ class Name:
     @classmethod
     def all(cls, names: Iterable[str], teachers: Iterable[str], classes: Iterable[str]) -> dict[str, Name]:
         # A single letter is too likely to be a column's own name: a teacher "y", or the classes "a" and "b".
-        own, kinds = ({word for word in _words(*some) if len(word) > 1} for some in (teachers, classes))
-        return {name: cls(_words(name), own, kinds) for name in names}
+        of_teachers, of_classes = ({word for word in _words(*some) if len(word) > 1} for some in (teachers, classes))
+        return {name: cls(_words(name), of_teachers, of_classes) for name in names}
 
     def byproduct(self, kind: str, *, unit: bool) -> str | None:
         """What the teacher's this is, if anything. `unit` says that its values lie between 0 and 1.
