@@ -76,9 +76,9 @@ def travel(folder):
     """Run a cluster's fit in this thread, and weigh what each pass sends out and gets back."""
     import cloudpickle
     import dask
-    from outgrow.cli.job.features import Choice
-    from outgrow.cli.job.fitting import Request, run_fit
-    from outgrow.cli.job.roles import Roles
+
+    from outgrow.workflow.fitting import Request, run_fit
+    from outgrow.workflow.roles import Roles
 
     passes = iter(["tally", "sample", "moments", "labels"])
 
@@ -90,10 +90,10 @@ def travel(folder):
         print(f"{next(passes)}: {shared:,} bytes shared, {sum(own):,} in {len(own)} other nodes, {back:,} back")
         return results
 
-    choice = Choice(embeddings=next(folder.glob("x.npy"), None))
-    request = Request(folder / "data.parquet", folder / "run", Roles(("teacher",), gold="gold"), choice, remote=True)
+    roles, embeddings = Roles(("teacher",), gold="gold"), next(folder.glob("x.npy"), None)
+    request = Request(folder / "data.parquet", folder / "run", roles, embeddings=embeddings, remote=True)
     with dask.config.set(scheduler=weighing):
-        run_fit(request, print)
+        run_fit(request, lambda fit, table, path: None, print)
 
 
 def main():

@@ -85,3 +85,13 @@ def test_python_the_command_and_a_stream_agree(tmp_path_factory, outgrow, untidy
             same(labels.outgrow_label, model.labels_)
             same(library.load(name).predict(X), model.predict(X))
             assert summary["verdict"]["labels"]["low"] == pytest.approx(model.verdict_["labels"].low, abs=1e-3)
+
+
+def test_a_stream_tops_its_sample_up_with_the_rows_of_a_rare_teacher(outgrow, small_blocks):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(6000, 2)), columns=["a", "b"])
+    teacher = (X.a + rng.normal(size=6000) / 3).where(rng.random(6000) < 0.01)
+    X.assign(teacher=teacher).to_parquet("data.parquet")
+    assert outgrow("fit data.parquet --teacher teacher --out run").status == 0
+    expected = library.StudentRegressor(random_state=0).fit(X, teacher).labels_
+    assert list(pd.read_parquet("run/labels.parquet").outgrow_label) == pytest.approx(list(expected), abs=1e-3)

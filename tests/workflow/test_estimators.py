@@ -94,6 +94,17 @@ def small_sample(monkeypatch):
 
 
 @pytest.mark.usefixtures("small_sample")
+def test_a_stray_word_outside_the_sample_is_a_blank(numbers):
+    data = numbers(rows=600)
+    X = pd.DataFrame(data.X.round(3).astype(str), dtype=object).add_prefix("x")
+    row = np.setdiff1d(np.arange(600), StudentRegressor(random_state=0).fit(X, data.teacher).fit_.work.rows)[0]
+    X.loc[row, "x0"] = "pending"
+    model = StudentRegressor(random_state=0).fit(X, data.teacher)
+    assert any(f"'pending' in row {row}" in note for note in model.notes_)
+    assert model.predict(X[row : row + 1]) == model.predict(X[row : row + 1].assign(x0=""))
+
+
+@pytest.mark.usefixtures("small_sample")
 @pytest.mark.parametrize("form", ["array_api_strict", "torch", "dask.array", "chunks of 7", "sparse", "frame", "list"])
 def test_every_form_of_rows_gives_the_same_model(numbers, monkeypatch, form):
     data = numbers(rows=600, gold=40)

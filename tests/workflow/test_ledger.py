@@ -1,7 +1,5 @@
 """A true label keeps its history, whatever happens to the model that holds it."""
 
-import pickle
-
 import numpy as np
 import pytest
 
@@ -31,10 +29,19 @@ def test_each_label_has_its_row_source_round_and_chance(job):
 def test_picks_stay_out_of_the_verdict_of_work_that_was_saved_before_they_were_made(job, tmp_path):
     model, label = job
     model.save_work(tmp_path / "work")
-    before = pickle.dumps(model)
     rows = model.suggest(40)
-    assert pickle.dumps(model) == before
     assert outgrow.load(tmp_path / "work").with_gold(label(rows)).verdict_["labels"].gold_rows == 120
+
+
+def test_a_pick_that_comes_back_alone_is_known(job, tmp_path):
+    model, label = job
+    rows = model.suggest(100)
+    assert model.suggest(100).tolist() == rows.tolist()
+    model.save_work(tmp_path / "work")
+    for later in (model, outgrow.load(tmp_path / "work")):
+        for row in rows[-2:]:
+            later = later.with_gold(label([row]))
+            assert later.verdict_["labels"].gold_rows == 100
 
 
 def test_picks_are_known_when_a_batch_comes_back_in_parts(job, tmp_path):

@@ -1,7 +1,7 @@
 """Which rows to label next: the next ones in a seeded random order and, once the verdict is settled, doubtful ones.
 
-Both orders are fixed when a model is fitted. So asking changes nothing, and the rows that come back show by themselves
-whether they were suggested.
+Both orders are fixed when a model is fitted. So asking twice gives the same rows, and a batch that comes back shows by
+itself whether it was suggested, even to a copy of the model that was saved before the asking.
 """
 
 from __future__ import annotations

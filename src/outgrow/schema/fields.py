@@ -61,7 +61,8 @@ class Field:
             if unread.sum() > np.count_nonzero(~np.isnan(x)):
                 field._refuse(table, name, unread)
             if guessed:
-                advice = " If it is as meant, leave the column out or make it a category (--ignore, --category)."
+                how = "--ignore, --category" if table.source.is_file else "by naming its kind in `columns`"
+                advice = f" If it is as meant, leave the column out or make it a category ({how})."
                 field._refuse(table, name, unread & cells.matching(cells.texts(values), r"\pN"), advice)
             first = int(unread.argmax())
             notes.append(

@@ -25,10 +25,13 @@ def is_output(name: str) -> bool:
     return name_key(name).startswith("outgrow_")
 
 
-def infer_schema(table: Table, columns: Mapping[str, str], known: Known, notes: list[str]) -> Schema:
+def infer_schema(
+    table: Table, columns: Mapping[str, str], known: Known, notes: list[str], whole: Table | None = None
+) -> Schema:
     """Type and choose the columns of a sample of rows. Narrow kinds come first, which is the order of the features.
 
     The user's `columns` are features whatever they look like. Each has its kind, or "auto" to leave that to a guess.
+    If the `whole` table is given, its numbers and dates show how those columns are written.
     """
     guesses = judge_columns(table, columns, known)
     forced, fields = _forced(table, columns), []
@@ -38,7 +41,8 @@ def infer_schema(table: Table, columns: Mapping[str, str], known: Known, notes: 
             continue
         guessed = forced.get(name, "auto") == "auto"
         try:
-            fields.append(Field.fit(table, name, guess.kind, notes, guessed=guessed))
+            shown = whole if whole is not None and guess.kind in ("number", "date") else table
+            fields.append(Field.fit(shown, name, guess.kind, notes, guessed=guessed))
         except AmbiguousDatesError as error:
             if table.source.is_file or not guessed:  # a data frame has no option to answer with
                 raise

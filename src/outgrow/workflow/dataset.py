@@ -25,6 +25,8 @@ from outgrow.student.task import Teachers
 
 SAMPLE_ROWS = 16_384
 """Rows on which the schema is learnt, levels are chosen and the gold stage runs. More gain little, and cost time."""
+FEWEST_ANSWERS = 150
+"""Answered rows that a sample is topped up to. More choose levels better, and make it less like a random sample."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -100,7 +100,10 @@ class _Student(BaseEstimator):
 
     def suggest(self, count: int) -> Suggestion:
         """Positions of rows to label next: random ones until the labels' verdict is settled, then doubtful ones too."""
-        return self.fit_.suggest(count)
+        fit, suggestion = self.fit_, self.fit_.suggest(count)
+        ledger = fit.ledger.sending(suggestion.rows[suggestion.picked].tolist(), fit.work.total)
+        self._saved = replace(self._saved, content=fit.with_ledger(ledger))
+        return suggestion
 
     def annotate(self, X: Any, teacher: Any = None) -> Annotation:
         """The student's labels for new rows or, given the `teacher`'s answers, labels as in `labels_`; and how sure."""

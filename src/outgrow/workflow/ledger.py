@@ -142,6 +142,12 @@ class Ledger:
     def having(self, status: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.status == status]
 
+    def sending(self, picks: Sequence[int], total: int) -> Ledger:
+        """With these picked rows on record as away, so that even one that comes back alone is known."""
+        away = {entry.row for entry in self.having(AWAY)}
+        sent = (Entry(row, None, SUGGESTED, True, total, AWAY) for row in picks if row not in away)
+        return replace(self, entries=(*self.entries, *sent))
+
     def is_about(self, entries: Sequence[Entry], table: int) -> bool:
         """Whether a fit with these entries continues this ledger: it has its data, its sheets or most of its labels."""
         if self.table in (None, table) or {e.stamp for e in entries if e.stamp} & {e.stamp for e in self.entries}:

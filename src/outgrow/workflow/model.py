@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -132,6 +133,12 @@ class Fit:
         verdict, queues = self.model.verdicts["labels"], self.ledger.queues
         queue = np.array(queues[-1] if queues and is_settled(verdict) else (), int)
         return suggestion.suggest(count, self.work.rows[free], queue, verdict.gold_rows)
+
+    def with_ledger(self, ledger: Ledger) -> Fit:
+        """The same fit, which keeps any `outcome` that it has worked out."""
+        fit = copy(self)
+        vars(fit).update(vars(self), ledger=ledger)
+        return fit
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "outcome"}

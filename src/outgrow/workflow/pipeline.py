@@ -32,14 +32,12 @@ from outgrow.student.panel import rows_of
 from outgrow.student.task import Task
 from outgrow.student.tasks import TASKS
 from outgrow.student.work import Work, fit_work
-from outgrow.workflow.dataset import Dataset, draw_sample
+from outgrow.workflow.dataset import FEWEST_ANSWERS, Dataset, draw_sample
 from outgrow.workflow.ledger import Entry, Ledger, as_columns, resolve
 from outgrow.workflow.model import Fit, Model, Settings, is_settled, run_gold_stage, suggestion_order
 from outgrow.workflow.seen import Seen
 
 FEWEST_ROWS = 3
-FEWEST_ANSWERS = 150
-"""Answered rows that a sample is topped up to. More choose levels better, and make it less like a random sample."""
 _MOST_SLICED_COLUMNS = 40
 
 
@@ -119,7 +117,8 @@ def _weak_fit(
     X, teachers, groups = data.features_at(at), rows_of(data.teachers, at), data.groups_at(at)
     weights, schema = np.ones(len(at)) if data.weights is None else data.weights[at], None
     if isinstance(X, Table):
-        schema = infer_schema(X, settings.columns or {}, Known.of(data.codec, teachers, truth[at]), notes)
+        whole = None if X.source.is_file else data.X  # a file's numbers are text, and slow to read once more
+        schema = infer_schema(X, settings.columns or {}, Known.of(data.codec, teachers, truth[at]), notes, whole)
     typed = schema.read(X) if schema else X
     ids, featurizer = row_ids(schema, typed), Featurizer.fit(schema, typed, settings.encoder, notes)
     fields = [astuple(field) for field in schema.fields] if schema else None

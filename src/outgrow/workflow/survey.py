@@ -18,7 +18,7 @@ from outgrow.io.blocks import Blocks, open_blocks
 from outgrow.io.embeddings import count_vectors, read_embeddings
 from outgrow.io.fingerprint import fingerprint
 from outgrow.io.source import Hints
-from outgrow.io.tables import Table, plain_cells
+from outgrow.io.tables import Table
 from outgrow.schema.answers.spelling import key
 from outgrow.schema.answers.teachers import Labels, describe
 from outgrow.schema.cells import BLANKS, NO_VALUE
@@ -27,6 +27,8 @@ from outgrow.workflow import dataset
 from outgrow.workflow.dataset import Dataset
 from outgrow.workflow.layout import Layout
 from outgrow.workflow.tally import Tally, comparable
+
+_MOST_RARE_ANSWERS = 200_000  # More serve larger tables with a rare teacher, and take more memory.
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ def survey(
 ) -> tuple[Table, Dataset]:
     """The rows to hold, as typed and as a dataset. Of a stream they are the sample, the gold and the rows `asked` for.
 
+    If the teachers answer so rarely that the sample may need topping up, all their rows are held too.
+
     A stream takes two passes: one over the answers alone, which finds every class and shows what a blank looks like in
     gold, and one to take the rows.
     """
@@ -80,7 +84,10 @@ def survey(
     tallies = dict(zip(names, blocks.select(names).parts().sum(partial(_tally, names)) if names else (), strict=True))
     unsought = {name: _unsought(tallies[name], name, blocks.total, classes) for name in roles.truths}
     wanted = np.union1d(dataset.draw_sample(blocks.total, seed), np.array([r for r in asked if r < blocks.total], int))
-    taken = blocks.parts().sum(partial(_take, layout, wanted, unsought))
+    blanks = {name: tally.where(_is_blank(tally, classes)) for name, tally in tallies.items() if name in roles.teachers}
+    answered = sum(blocks.total - int(tally.counts.sum()) for tally in blanks.values())
+    is_rare = answered < min(_MOST_RARE_ANSWERS, 1.3 * dataset.FEWEST_ANSWERS * blocks.total / dataset.SAMPLE_ROWS)
+    taken = blocks.parts().sum(partial(_take, layout, wanted, unsought | blanks if is_rare else unsought))
     table = replace(blocks.head, cells=taken.cells, rows=taken.rows)
     data = layout(table)
     answers = {
@@ -106,11 +113,14 @@ def _tally(names: Sequence[str], block: Table) -> np.ndarray:
 
 def _unsought(gold: Tally, name: str, total: int, classes: Sequence[Any]) -> Tally:
     """The blanks of a gold column, and the words that may stand for one, if they are too many to be gold."""
-    keys = ["" if value is None else key(str(value)) for value in plain_cells(gold.values)]
-    blank = np.isin(keys, list(BLANKS - set(map(key, classes))))
-    unsought = blank | (np.isin(keys, list(map(key, NO_VALUE))) & (gold.counts > limits.GOLD_ROWS.most))
+    is_filler = np.isin(gold.keys, list(map(key, NO_VALUE))) & (gold.counts > limits.GOLD_ROWS.most)
+    unsought = _is_blank(gold, classes) | is_filler
     limits.GOLD_ROWS.check(total - int(gold.counts[unsought].sum()), f"column {name!r}")
-    return Tally(gold.entries.filter(unsought))
+    return gold.where(unsought)
+
+
+def _is_blank(tally: Tally, classes: Sequence[Any]) -> np.ndarray:
+    return np.isin(tally.keys, list(BLANKS - set(map(key, classes))))
 
 
 def _take(layout: Layout, wanted: np.ndarray, unsought: Mapping[str, Tally], block: Table) -> _Taken:

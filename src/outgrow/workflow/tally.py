@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from outgrow.io.tables import Table, as_text
+from outgrow.io.tables import Table, as_text, plain_cells
 from outgrow.schema.answers.column import Cells, read_cells
+from outgrow.schema.answers.spelling import key
 
 MOST_VALUES = 50_000
 """Only the commonest values are kept: ten times the classes allowed. More find rarer ones among free text, slowly."""
@@ -36,6 +37,14 @@ class Tally:
     @property
     def counts(self) -> np.ndarray:
         return self.entries["count"].to_numpy()
+
+    @property
+    def keys(self) -> list[str]:
+        """Each value with its spelling set aside."""
+        return ["" if value is None else key(str(value)) for value in plain_cells(self.values)]
+
+    def where(self, chosen: np.ndarray) -> Tally:
+        return Tally(self.entries.filter(chosen))
 
     def cells(self, where: str) -> Cells:
         """The tally as a codec reads it."""

@@ -35,7 +35,7 @@ def read(y, gold=None):
         ("1,234,567", 1234567),
         ("45%", 45),
         *[(cell, NAN) for cell in ("n/a", "", "None", "cannot say", "3 or 4", "3-4", "It is not 4", "4k", "<5")],
-        *[(cell, NAN) for cell in ("1,2,3", "2024-01-05", "(5)", "1_5", "4/0", "It is less than 4.")],
+        *[(cell, NAN) for cell in ("1,2,3", "2024-01-05", "(5)", "(10)", "1_5", "4/0", "It is less than 4.")],
     ],
 )
 def test_written_numbers(cell, number):

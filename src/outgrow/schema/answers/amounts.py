@@ -68,7 +68,7 @@ def _read_text(column: Cells, fitted_mark: str, fitted_unit: str) -> Amounts:
         )
     prose = filled & ~numerals.within(unit or fitted_unit)
     if (numerals.point < 0).any():  # To an accountant (5) is -5, and to a language model it is an option.
-        prose |= cells.matching(text, r"^\s*\(\d\)\s*$")
+        prose |= cells.matching(text, r"^\s*\(\d\d?\)\s*$")
     if prose.any():
         distinct = text.filter(prose).dictionary_encode()
         stated, scales = zip(*map(_stated_number, distinct.dictionary.to_pylist()), strict=True)

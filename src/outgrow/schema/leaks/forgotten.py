@@ -28,7 +28,10 @@ def forgotten_gold(name: str, values: pa.Array | pa.ChunkedArray, known: Known) 
         option = name_key(name).replace("_", "-")
         return f"true labels? Then give it as --{option}" if filled < _FILLED_IF_NAMED * len(values) else None
     if 1 < filled <= _FILLED * len(values) and any(_is_like(column, Candidate(teacher)) for teacher in known.answers):
-        return "nearly blank, and like the teacher's answers: give it as --gold if it is true labels, or else as --keep"
+        return (
+            "nearly blank, and like the teacher's answers: give it as --gold if it is true labels, or else as --keep "
+            "(in Python, as gold= or in columns=)"
+        )
     return None
 
 
