@@ -64,3 +64,13 @@ def test_a_stored_folder_knows_the_sheet_that_is_away(project, outgrow, as_typed
 
 def test_a_stored_model_knows_the_gold_that_it_learnt_from(project, outgrow):
     assert "only gold that the model was fitted on" in outgrow("evaluate run data.csv --teacher llm --gold truth").err
+
+
+def test_a_stored_folder_keeps_its_looks_when_the_data_is_sorted_first(project, outgrow, as_typed):
+    as_typed("data.csv")[::-1].to_csv("data.csv", index=False)
+    assert outgrow(project).json["verdict"]["labels"]["look"] == 2
+
+
+def test_a_stored_folder_picks_rows_before_it_is_fitted_again(project, outgrow, as_typed):
+    outgrow("suggest run --rows 20 --out next.csv")
+    assert as_typed("next.csv").outgrow_drawn.value_counts().tolist() == [10, 10]

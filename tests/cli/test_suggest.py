@@ -185,3 +185,31 @@ def test_an_untouched_sheet_gives_its_rows_back_and_lost_sheets_block_nothing(fi
     outgrow("suggest run --rows 300 --out b.csv")
     assert len(as_typed("b.csv")) == 180
     assert "so these are too" in outgrow("suggest run --rows 5 --out c.csv").out
+
+
+def test_a_word_for_a_blank_in_a_sheet_is_a_blank(fitted, outgrow, fill, as_typed):
+    outgrow("suggest run --rows 20 --out a.csv")
+    fill("a.csv")
+    assert outgrow(f"{FIT} --gold-file a.csv").json["gold_rows"] == 120
+    sheet = as_typed("a.csv")
+    sheet.loc[0, "gold"] = "n/a"
+    sheet.to_csv("a.csv", index=False)
+    assert [outgrow(f"{FIT} {options}").json["gold_rows"] for options in ("--gold-file a.csv", "")] == [119, 119]
+
+
+def test_a_sheets_labels_can_be_declared_picked(fitted, outgrow, fill, as_typed):
+    outgrow("suggest run --rows 20 --out a.csv")
+    sheet, data = fill("a.csv"), as_typed("data.csv").assign(hard="")
+    assert outgrow(f"{FIT} --gold-file a.csv").json["random_gold_rows"] == 110
+    data.loc[sheet.outgrow_row.astype(int), "hard"] = sheet.gold.tolist()
+    data.to_csv("data.csv", index=False)
+    assert outgrow(f"{FIT} --picked-gold hard").json["random_gold_rows"] == 100
+
+
+def test_looks_outlast_a_change_of_both_rows_and_features(fitted, outgrow, as_typed):
+    data = as_typed("data.csv")
+    data.loc[data.truth == "", "truth"] = data.llm[data.truth == ""].sample(5, random_state=0)
+    data.to_csv("data.csv", index=False)
+    assert outgrow(FIT).json["verdict"]["labels"]["look"] == 2
+    data[1:].sort_values("height").to_csv("data.csv", index=False)
+    assert outgrow(f"{FIT} --ignore weight").json["verdict"]["labels"]["look"] == 2

@@ -65,3 +65,14 @@ def test_a_users_own_sample_is_random_and_a_correction_is_no_new_look(job):
     corrected = later.with_gold((label(fresh[:1]) + 1) % 3)
     assert (corrected.verdict_["labels"].look, corrected.verdict_["labels"].gold_rows) == (2, 180)
     assert corrected.labels_[fresh[0]] != later.labels_[fresh[0]]
+
+
+def test_more_gold_does_not_read_an_array_that_has_changed_since_the_fit(classes):
+    data = classes()
+    X = data.X.copy()
+    model = outgrow.StudentClassifier(random_state=0).fit(X, data.teacher)
+    expected = model.with_gold(data.gold).predict_proba(data.X)
+    X *= 100
+    assert model.with_gold(data.gold).predict_proba(data.X) == pytest.approx(expected)
+    with pytest.raises(outgrow.OutgrowError, match="X has 200 rows, and the fit had 600"):
+        model.with_gold(data.gold, X=X[:200])

@@ -88,6 +88,8 @@ class _Student(BaseEstimator):
                     f"{name} as an array in their order."
                 )
         data = data if X is None else replace(data, X=fit.model.featurizer.conform(X))
+        if X is not None and data.X.shape[0] != data.total:
+            raise OutgrowError(f"X has {data.X.shape[0]:,} rows, and the fit had {data.total:,}. Pass the same rows.")
         data, settings = data.with_gold(lead, gold, picked_gold), self._settings(fit.work.seed)
         earlier = [] if forget else fit.ledger.having(USED)
         options = {"earlier": earlier, "history": [fit.ledger], "reusable": fit}

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ from outgrow.workflow.layout import EMBEDDINGS, Layout
 from outgrow.workflow.model import Fit, Settings
 from outgrow.workflow.returned import gather_sheets, sheet_labels
 from outgrow.workflow.roles import Roles
-from outgrow.workflow.sheets import sheet_rows
+from outgrow.workflow.sheets import row_contents, sheet_rows
 from outgrow.workflow.summary import summarise
 from outgrow.workflow.survey import open_data, survey
 from outgrow.workflow.writing import Labeller, write_labels
@@ -120,6 +121,7 @@ def run_fit(request: Request, report: Callable[[Fit, Table, Path], None], say: S
             returned=returned,
             history=history,
             reusable=reusable,
+            contents=partial(row_contents, table, gold=layout.roles.truths),
             device=request.device,
             say=say,
         )

@@ -137,7 +137,7 @@ RECORDS: dict[str, tuple[Any, str]] = {
     "member": (Member, "name start stop modes values signal"),
     "gold": (Gold, "truth random looks"),
     "ledger": (Ledger, "entries looks table queues"),
-    "entry": (Entry, "row label source picked among status round chance id stamp shown place"),
+    "entry": (Entry, "row label source picked among status round chance id content stamp shown place"),
     "run": (Run, "roles labels rows sample ignored ledgers"),
 }
 """The format: each record's name, the class that it becomes, and its fields. The names on the left and the fields are

@@ -41,6 +41,7 @@ class Entry(NamedTuple):
     round   the look at the verdict that first counted it; None until one has
     chance  for a random row, the share of the then unlabelled rows that its round labelled at random
     id      the hash of the row's features, by which it is known after the data has been sorted
+    content for a file's row, the hash of all its cells, by which it is known after the features have changed too
     stamp   for a sheet's row, the check that ties it to the data, over the columns that were `shown`
     place   that sheet's path from the run folder
     """
@@ -54,6 +55,7 @@ class Entry(NamedTuple):
     round: int | None = None
     chance: float | None = None
     id: int = 0
+    content: str = ""
     stamp: str = ""
     shown: tuple[str, ...] = ()
     place: str = ""
@@ -65,7 +67,13 @@ class Entry(NamedTuple):
     def keys(self) -> tuple[Any, ...]:
         """The ways to know it again, the surest first. Its place and label outlast an edit of its features."""
         label = None if self.label is None else key(self.label)
-        return self.stamp or None, (self.row, self.id), (self.id, label), (self.row, self.among, label)
+        return (
+            self.stamp or None,
+            (self.row, self.id),
+            (self.id, label),
+            (self.row, self.among, label),
+            self.content or None,
+        )
 
 
 def as_columns(entries: Iterable[Entry], hints: Hints) -> list[tuple[list[Entry], Cells]]:
@@ -88,7 +96,7 @@ def resolve(
     """The entries of one fit, with one in use for each labelled row; and the truth (n,) at the rows of `data`.
 
     The data's columns and the `returned` sheets must agree with each other. They replace `earlier` labels, and a row
-    keeps the way in which it was first drawn.
+    keeps the way in which it was first drawn, except that a sheet's row can be declared picked.
     """
     codec = data.codec
     batches = [(False, some, codec.gold(cells)) for some, cells in as_columns(earlier, data.hints)]
@@ -105,7 +113,12 @@ def resolve(
     used: dict[int, tuple[bool, Entry, Any]] = {}
     others, replaced = [entry for entry in returned if entry.status != USED], 0
     for fresh, some, values in batches:
-        for entry, value in zip(some, values.tolist(), strict=True):
+        for entry, value, is_known in zip(some, values.tolist(), scale.known(values), strict=True):
+            if not is_known:  # a word for a blank, such as n/a, which withdraws what its cell held before
+                others += [entry._replace(status=KEPT)] * fresh
+                if entry.row in used and used[entry.row][1].stamp == entry.stamp and fresh > used[entry.row][0]:
+                    del used[entry.row]
+                continue
             if entry.row in used:
                 was_fresh, other, its_value = used[entry.row]
                 if was_fresh and value != its_value:
@@ -115,7 +128,7 @@ def resolve(
                     )
                 replaced += fresh and value != its_value
                 others += [other._replace(status=KEPT)] * (other.stamp not in ("", entry.stamp))
-                entry = entry.inheriting(other)
+                entry = entry.inheriting(other)._replace(picked=other.picked or (entry.picked and bool(other.stamp)))
             used[entry.row] = fresh, entry, value
     limits.GOLD_ROWS.check(len(used))
     if replaced:
@@ -153,7 +166,7 @@ class Ledger:
         if self.table in (None, table) or {e.stamp for e in entries if e.stamp} & {e.stamp for e in self.entries}:
             return True
         labelled = [entry for entry in self.entries if entry.label is not None]
-        return 2 * len(_match(entries, labelled)) > min(len(entries), len(labelled))
+        return 2 * len(_match(entries, labelled)) > min(len(entries), len({entry.row for entry in labelled}))
 
     @classmethod
     def continued(cls, history: Sequence[Ledger], entries: Sequence[Entry], table: int, order: np.ndarray) -> Ledger:

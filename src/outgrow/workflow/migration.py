@@ -69,6 +69,9 @@ def run(old: Document, work: Path) -> Document:
             _entry(int(row), label, "gold", False, int(among), round=looks["count"])
             for row, among, label in map(re.Match.groups, places)
         ]
+        # The hashes of the rows' cells were kept apart from their places, so each is an entry with no place.
+        hashes = (mark[:12] for mark in looks["marks"] if re.fullmatch(r"[0-9a-f]{12}\.\d+", mark))
+        entries += [_entry(-1, "", "gold", False, total, round=looks["count"], content=cells) for cells in hashes]
         ledgers.append(_ledger(entries, looks["count"], 0))
         counted |= dict.fromkeys(looks["marks"], ledgers[-1])
     for entry in old["entries"]:
@@ -169,7 +172,16 @@ def _fit(model: Document, loop: Document, ids: np.ndarray | None) -> Document:
 
 
 def _entry(row: int, label: Any, source: str, picked: bool, among: int, **known: Any) -> Document:
-    unknown = {"status": "used", "round": None, "chance": None, "id": 0, "stamp": "", "shown": (), "place": ""}
+    unknown = {
+        "status": "used",
+        "round": None,
+        "chance": None,
+        "id": 0,
+        "content": "",
+        "stamp": "",
+        "shown": (),
+        "place": "",
+    }
     return _record("entry", unknown | known, row=row, label=label, source=source, picked=picked, among=among)
 
 

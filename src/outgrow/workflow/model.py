@@ -131,8 +131,10 @@ class Fit:
         order = suggestion_order(self.work)
         free = order[~self.model.task.scale.known(self.gold.truth[order]) & ~np.isin(self.work.rows[order], reserved)]
         verdict, queues = self.model.verdicts["labels"], self.ledger.queues
-        queue = np.array(queues[-1] if queues and is_settled(verdict) else (), int)
-        return suggestion.suggest(count, self.work.rows[free], queue, verdict.gold_rows)
+        queue = (
+            () if not is_settled(verdict) else queues[-1] if queues else pick_queue(self.work, self.gold, self.outcome)
+        )
+        return suggestion.suggest(count, self.work.rows[free], np.array(queue, int), verdict.gold_rows)
 
     def with_ledger(self, ledger: Ledger) -> Fit:
         """The same fit, which keeps any `outcome` that it has worked out."""
@@ -155,6 +157,15 @@ def suggestion_order(work: Work) -> np.ndarray:
     """Positions in the sample, in the order in which they are suggested at random."""
     pool = np.flatnonzero(work.drawn)
     return pool[suggestion.random_order(len(pool), work.seed)]
+
+
+def pick_queue(work: Work, gold: Gold, outcome: Outcome) -> tuple[int, ...]:
+    """The rows to pick, best first; none until the verdict is settled."""
+    if not is_settled(outcome.assessment.verdicts["labels"]):
+        return ()
+    doubt = outcome.doubt * ~work.panel.task.scale.known(gold.truth)
+    queue = suggestion.pick_order(suggestion_order(work), doubt, outcome.stage.weak.coordinates)
+    return tuple(work.rows[queue].tolist())
 
 
 def is_settled(verdict: Verdict) -> bool:

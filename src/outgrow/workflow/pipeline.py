@@ -16,7 +16,6 @@ import numpy as np
 
 import outgrow
 from outgrow.errors import OutgrowError, list_rows
-from outgrow.evidence.suggestion import pick_order
 from outgrow.features.featurizer import Featurizer
 from outgrow.io.fingerprint import fingerprint
 from outgrow.io.tables import Table
@@ -34,7 +33,7 @@ from outgrow.student.tasks import TASKS
 from outgrow.student.work import Work, fit_work
 from outgrow.workflow.dataset import FEWEST_ANSWERS, Dataset, draw_sample
 from outgrow.workflow.ledger import Entry, Ledger, as_columns, resolve
-from outgrow.workflow.model import Fit, Model, Settings, is_settled, run_gold_stage, suggestion_order
+from outgrow.workflow.model import Fit, Model, Settings, pick_queue, run_gold_stage, suggestion_order
 from outgrow.workflow.seen import Seen
 
 FEWEST_ROWS = 3
@@ -55,42 +54,43 @@ def fit(
     returned: Sequence[Entry] = (),
     history: Sequence[Ledger] = (),
     reusable: Fit | None = None,
+    contents: Callable[[list[int]], list[str]] = lambda rows: [""] * len(rows),
     device: str | None = None,
     say: Callable[[str], None] = lambda step: None,
 ) -> tuple[Fit, list[Ledger]]:
     """Fit data whose answers have been read. Also gives the ledgers of the `history` that are about other data.
 
     `earlier` labels stand unless the data's columns or the `returned` sheets replace them. The work of a `reusable`
-    fit is taken over if nothing that it depends on has changed.
+    fit is taken over if nothing that it depends on has changed. `contents` hashes the cells of a file's rows.
     """
-    codec, notes = (
-        data.codec,
-        [note + " (Counted in part of the rows.)" * data.is_partly_counted for note in data.codec.notes],
-    )
+    codec = data.codec
+    notes = [note + " (Counted in part of the rows.)" * data.is_partly_counted for note in codec.notes]
     task, backend = TASKS[settings.task].of(codec), Backend.choose(data.X, device)
     entries, truth = resolve(data, task.scale, earlier, returned, notes)
     has_gold = task.scale.known(truth)
     if data.answers is not None:
-        check_gold_column(
-            truth, has_gold, data.total, task.scale.decide(data.teachers[0]), _answered(task, data), codec
-        )
-        featurizer, work, ids, mark = _weak_fit(task, data, settings, truth, reusable, backend, device, say, notes)
-    elif reusable and np.isin(data.numbers[has_gold], reusable.work.rows).all():
+        said = task.scale.decide(data.teachers[0])
+        check_gold_column(truth, has_gold, data.total, said, _answered(task, data), codec)
+    # A table is read again, since new gold may show that a column leaks it. A matrix has no columns to leave out.
+    is_current = reusable and reusable.model.codec is codec and (data.answers is None or not isinstance(data.X, Table))
+    if reusable and is_current and np.isin(data.numbers[has_gold], reusable.work.rows).all():
         featurizer, work, ids, mark = reusable.model.featurizer, reusable.work, reusable.ids, reusable.fingerprint
+    elif data.answers is not None:
+        featurizer, work, ids, mark = _weak_fit(task, data, settings, truth, reusable, backend, device, say, notes)
     else:
         raise OutgrowError("Some gold lies outside the sample of rows that this model kept. Fit it again.")
 
     table, order, at = sample_id(ids[work.drawn]), suggestion_order(work), data.locate(work.rows)
     id_of = dict(zip(work.rows.tolist(), ids.tolist(), strict=True))
-    entries = [entry._replace(id=id_of.get(entry.row, 0)) for entry in entries]
+    hashes = contents([entry.row for entry in entries])
+    entries = [e._replace(id=id_of.get(e.row, 0), content=cells) for e, cells in zip(entries, hashes, strict=True)]
     related = [ledger for ledger in history if ledger.is_about(entries, table)]
     ledger = Ledger.continued(related, entries, table, work.rows[order])
     gold = Gold(truth[at], np.isin(work.rows, ledger.random_rows(data.total, notes)), ledger.looks)
 
     outcome = run_gold_stage(work, gold, codec, settings, backend)
-    if is_settled(outcome.assessment.verdicts["labels"]):
-        queue = pick_order(order, outcome.doubt * ~has_gold[at], outcome.stage.weak.coordinates)
-        ledger = replace(ledger, queues=(*ledger.queues, tuple(work.rows[queue].tolist())))
+    if queue := pick_queue(work, gold, outcome):
+        ledger = replace(ledger, queues=(*ledger.queues, queue))
     if settings.classes is not None:  # in a form that can be saved
         settings = replace(settings, classes=tuple(codec.labels[code] for code in codec.order))
     seen = Seen.of(ids, work.rows, has_gold[at], work.drawn) if ids.any() else None

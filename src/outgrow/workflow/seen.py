@@ -43,5 +43,5 @@ class Seen:
             return np.isin(rows, self.rows)
         matches, expected = np.isin(ids, self.ids), len(ids) * self.repeat
         variance = expected * (1 - self.repeat) * (1 + 2 * len(ids) / self.among)
-        same = np.array_equal(np.sort(ids), self.ids) and len(np.unique(ids)) >= _VARIED
+        same = np.array_equal(np.sort(ids), self.ids) and (len(np.unique(ids)) >= _VARIED or self.table is None)
         return matches & (same or matches.sum() > expected + _CLEARLY * np.sqrt(variance))

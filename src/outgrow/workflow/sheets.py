@@ -22,7 +22,7 @@ from outgrow.errors import OutgrowError
 from outgrow.io.output import write_table
 from outgrow.io.readers import WORKBOOKS, read_table
 from outgrow.io.source import Hints, name_key
-from outgrow.io.tables import Table, as_text
+from outgrow.io.tables import Table, as_text, is_opaque
 from outgrow.io.workbook import unread_worksheets
 from outgrow.workflow.ledger import AWAY, BLANK, USED, Entry
 
@@ -33,6 +33,7 @@ _CHECK = 8  # hexadecimal digits in each of a stamp's checks
 # Longer data is the same data if this share of a sheet's rows is in place. Fewer may be chance, in plain columns.
 _IN_PLACE = 0.9
 _LONGEST = 30_000  # characters shown of a cell: a spreadsheet holds little more
+_TELLING = 64  # columns that are enough to tell a row from the others
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
 
@@ -155,6 +156,14 @@ def verify(entries: Sequence[Entry], data: Table, *, gold: Sequence[str]) -> lis
             for i, entry in matched.items():
                 results[i] = entry
     return results
+
+
+def row_contents(data: Table, rows: Sequence[int], *, gold: Sequence[str]) -> list[str]:
+    """A hash of each row's cells, whether or not they are features. Gold and outgrow's own columns are left out."""
+    names = [name for name in sorted(_content(data, gold), key=name_key) if not is_opaque(data.column(name).type)]
+    columns = [_cells(data, name, rows) for name in names[:_TELLING]]
+    cells = (tuple(column[i] for column in columns) for i in range(len(rows)))
+    return [hashlib.sha256(repr(row).encode()).hexdigest()[:12] for row in cells]
 
 
 def _content(data: Table, gold: Sequence[str]) -> list[str]:
