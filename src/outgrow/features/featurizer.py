@@ -140,11 +140,11 @@ class Featurizer:
         parts = Parts.of(X, max(1024, self.spans[-1][2]), backend).then(partial(self.transform, device=device))
         return parts.in_turn() if self.parts else parts  # Arrow and the encoders use every core already
 
-    def transform(self, X: Any, device: str | None = None) -> Array:
-        """Features (n, width) of conforming rows. Those of a table are finite float32."""
+    def transform(self, X: Any, device: str | None = None, typed: Any = None) -> Array:
+        """Features (n, width) of conforming rows, which may be `typed` already. Those of a table are finite float32."""
         if self.schema is None:
             return self.parts[0].transform(X) if self.parts else to_host(X) if is_sparse(X) else X
-        values, out = self.schema.read(X), np.zeros((len(X), self.spans[-1][2]), np.float32)
+        values, out = typed or self.schema.read(X), np.zeros((len(X), self.spans[-1][2]), np.float32)
         edges = np.cumsum([0, *(sum(part.widths.values()) for part in self.parts)]).tolist()
         narrow = sum(part.kind in NARROW for part in self.parts)
         self._encode_narrow(values, edges[: narrow + 1], out)

@@ -18,6 +18,7 @@ from outgrow.schema.kinds import BLANK, Guess, guess_kind, missing_images, names
 from outgrow.schema.leaks.byproducts import Known, find_byproducts
 from outgrow.schema.leaks.copies import GoldColumn
 from outgrow.schema.leaks.forgotten import forgotten_gold
+from outgrow.schema.numbers import parse_numbers
 
 
 def is_output(name: str) -> bool:
@@ -120,6 +121,8 @@ def _guess(table: Table, name: str) -> Guess:
 def _objected(guess: Guess, name: str, values: pa.Array, gold: GoldColumn | None) -> Guess:
     if guess.kind is None or guess is BLANK:
         return guess
+    if guess.kind == "number" and is_text(values):  # numbers are compared many times faster than their spellings
+        values = pa.array(parse_numbers(values).values("."), from_pandas=True)
     if _is_constant(values):
         return Guess(guess.kind, "the same on every row")
     leak = gold.leak(name, values, guess.kind) if gold else None

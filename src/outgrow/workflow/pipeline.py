@@ -136,7 +136,7 @@ def _weak_fit(
     with one_thread_if(data.total <= SMALL_ROWS):
         work = fit_work(
             task,
-            to_host(featurizer.transform(X, device)),
+            to_host(featurizer.transform(X, device, typed)),
             featurizer.spans,
             teachers,
             weights,
