@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+from sklearn.base import clone
 
 from outgrow.report import render_report, rows
 from outgrow.report.facts import Facts
@@ -32,7 +33,7 @@ def test_several_teachers_are_compared_by_their_vote(panel):
 
 def test_many_rows_are_sampled_and_numbers_keep_the_digits_that_differ(numbers, monkeypatch):
     monkeypatch.setattr(dataset, "SAMPLE_ROWS", 200)
-    model = numbers.with_gold(np.arange(0, 400, 5))
+    model = clone(numbers.model).fit(numbers.data, numbers.teacher, gold=numbers.gold(np.arange(0, 400, 5)))
     monkeypatch.setattr(rows, "MOST_CHANGES", 50)
     changes = rows.find_changes(Facts.of(model, quoting=True))
     assert changes.sentence.startswith("In a random sample of 200 rows")
