@@ -30,7 +30,7 @@ def outgrow(name: str, device: str) -> Embed:
     from outgrow.features.encoders.sentences import SentenceEncoder
 
     encoder = SentenceEncoder.of(locate(name))
-    return lambda texts: encoder.embed(texts, device)
+    return lambda texts: encoder.embed(texts, device)[:, -encoder.width :]  # the last layer is the published vector
 
 
 def sentence_transformers(name: str, device: str) -> Embed:

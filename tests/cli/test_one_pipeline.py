@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import outgrow as library
 from outgrow.io import blocks
+from outgrow.student import weak
 from outgrow.workflow import dataset
 
 ROWS = 600
@@ -62,6 +63,7 @@ def test_python_the_command_and_a_stream_agree(tmp_path_factory, outgrow, untidy
     with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
         patch.setattr(dataset, "SAMPLE_ROWS", 400)
         patch.setattr(blocks, "BLOCK_ROWS", 128)
+        patch.setattr(weak, "LANDMARKS", 64)
         table.to_csv("data.csv", index=False, sep=separator)
         table.to_parquet("data.parquet", row_group_size=100)
         kind = library.StudentRegressor if numeric else library.StudentClassifier

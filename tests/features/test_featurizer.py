@@ -41,7 +41,7 @@ def test_blocks_tile_the_features(data, tiny):
     assert np.isfinite(Z).all()
     sorts, starts, stops = zip(*featurizer.spans, strict=True)
     assert (*starts, Z.shape[1]) == (0, *stops)
-    assert sorts[-4:] == ("embedding",) * 3 + ("ngram",)
+    assert sorts[-7:] == ("embedding", *("inner", "last") * 2, "number", "ngram")
     np.testing.assert_allclose(np.linalg.norm(Z[:, starts[-1] :], axis=1), 1, rtol=1e-5)
 
 

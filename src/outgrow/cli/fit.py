@@ -17,6 +17,12 @@ class TaskName(StrEnum):
     regression = "regression"
 
 
+class Effort(StrEnum):
+    fast = "fast"
+    default = "default"
+    high = "high"
+
+
 def fit(
     data: options.Data,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the labels, the model and the report.")],
@@ -44,6 +50,7 @@ def fit(
         list[str] | None, Option(metavar="COL,COL", help="Learn from these too, though they would be left out.")
     ] = None,
     ignore: Annotated[list[str] | None, Option(metavar="COL,COL", help="Do not learn from these columns.")] = None,
+    effort: Annotated[Effort, Option(help="How much time is spent on reading text.")] = Effort.default,
     encoder: Annotated[str | None, Option(metavar="NAME", help="A text or image encoder: hub name or folder.")] = None,
     task: Annotated[TaskName | None, Option(help="Chosen from the teacher's answers by default.")] = None,
     classes: Annotated[list[str] | None, Option(metavar="A,B", help="The classes. Other answers abstain.")] = None,
@@ -90,6 +97,7 @@ def fit(
         metric=metric.replace("-", "_") if metric else None,
         confidence=confidence or 0.95,
         encoder=encoder,
+        effort=effort.value,
         seed=seed,
         hints=options.hints(encoding, decimal, dates),
         device=device,

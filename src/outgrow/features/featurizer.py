@@ -14,14 +14,14 @@ from outgrow import limits
 from outgrow.errors import OutgrowError
 from outgrow.features.base import ColumnFeatures
 from outgrow.features.categories import CategoryFeatures
+from outgrow.features.encoders.builtin import SHORT_NAMES
 from outgrow.features.encoders.hub import locate
-from outgrow.features.encoders.sentences import SHORT_NAMES
 from outgrow.features.encoders.vision import UnreadablePictureError
 from outgrow.features.images import ImageFeatures
-from outgrow.features.ngrams import MOST_TERMS, NgramFeatures
+from outgrow.features.relations import RelationFeatures
 from outgrow.features.scalars import DateFeatures, NumberFeatures
 from outgrow.features.sparse import SparseFeatures
-from outgrow.features.texts import TextFeatures
+from outgrow.features.texts import fit_texts
 from outgrow.features.vectors import VectorFeatures
 from outgrow.io.frames import read_frame
 from outgrow.io.tables import Table
@@ -30,8 +30,7 @@ from outgrow.spectral.backend import Array, Backend, is_sparse, to_host
 from outgrow.spectral.chunks import Parts
 
 _KINDS: dict[str, type[ColumnFeatures]] = {
-    kind.kind: kind
-    for kind in (NumberFeatures, DateFeatures, CategoryFeatures, VectorFeatures, TextFeatures, ImageFeatures)
+    kind.kind: kind for kind in (NumberFeatures, DateFeatures, CategoryFeatures, VectorFeatures, ImageFeatures)
 }
 _ENCODED = {"text", "image"}
 _ROWS_AT_ONCE = 16_384  # More rows spread each column's fixed cost; fewer keep the scratch space small.
@@ -79,21 +78,24 @@ class Featurizer:
     columns: int
 
     @classmethod
-    def fit(cls, schema: Schema | None, values: Any, encoder: str | None, notes: list[str]) -> Featurizer:
+    def fit(
+        cls, schema: Schema | None, values: Any, encoder: str | None, notes: list[str], effort: str = "default"
+    ) -> Featurizer:
         """Learn offsets, categories and vocabulary from a sample: a matrix, or the columns that `schema` has read."""
         if schema is None:
             return cls(None, (SparseFeatures.fit(values, notes),) if is_sparse(values) else (), int(values.shape[1]))
         kinds = {field.name: field.kind for field in schema.fields}
         encoders = _assign(encoder, set(kinds.values()), notes)
-        parts = [_KINDS[kind].fit(name, values[name], encoders.get(kind), notes) for name, kind in kinds.items()]
-        texts = [name for name, kind in kinds.items() if kind == "text"]
-        ngrams = (NgramFeatures.fit(name, values[name], None, notes, MOST_TERMS // len(texts)) for name in texts)
-        return cls(schema, (*parts, *(part for part in ngrams if part.terms)), len(schema.names))
+        texts = {name: values[name] for name, kind in kinds.items() if kind == "text"}
+        categories = {name: values[name] for name, kind in kinds.items() if kind == "category"}
+        parts = [_KINDS[k].fit(name, values[name], encoders.get(k), notes) for name, k in kinds.items() if k != "text"]
+        read = fit_texts(texts, categories, encoders.get("text"), effort, notes) if texts else ()
+        return cls(schema, (*parts, *read), len(schema.names))
 
     @property
     def used(self) -> dict[str, str]:
         """The kind of each column that gives features."""
-        return {part.name: part.kind for part in self.parts if part.kind != "ngram"}
+        return {column.name: column.kind for column in (self.schema.fields if self.schema else self.parts)}
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -107,8 +109,9 @@ class Featurizer:
 
     @cached_property
     def spans(self) -> list[tuple[str, int, int]]:
-        """The sort (number, trend, indicator, embedding or ngram), start and stop of each run of features.
+        """The sort, start and stop of each run of features.
 
+        The sorts are number, trend, indicator, embedding, an encoder's inner layers and its last, and ngram.
         The n-grams of all text columns make one run, the last.
         """
         spans: list[tuple[str, int, int]] = []
@@ -148,7 +151,13 @@ class Featurizer:
         edges = np.cumsum([0, *(sum(part.widths.values()) for part in self.parts)]).tolist()
         narrow = sum(part.kind in NARROW for part in self.parts)
         self._encode_narrow(values, edges[: narrow + 1], out)
+        blocks: dict[str, np.ndarray] = {}
         for part, start, stop in zip(self.parts[narrow:], edges[narrow:], edges[narrow + 1 :], strict=False):
+            if isinstance(part, RelationFeatures):
+                texts, vectors = ([of[name] for name in part.names] for of in (values, blocks))
+                part.encode(texts, vectors, out[:, start:stop])
+                continue
+            blocks.setdefault(part.name, out[:, start:stop])
             try:
                 part.encode(values[part.name], out[:, start:stop], device)
             except UnreadablePictureError as error:

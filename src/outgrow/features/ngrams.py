@@ -36,7 +36,7 @@ class NgramFeatures(ColumnFeatures):
         """Keep the terms found in most of the distinct texts. No label is consulted, so none can leak."""
         texts = pc.unique(pc.utf8_slice_codeunits(values, 0, _MOST_CHARACTERS))
         texts = texts[:: 1 + texts.nbytes // _LEARNED_FROM]
-        tokens, rows = _tokens(texts)
+        tokens, rows = tokenize(texts)
         words = pc.unique(tokens)
         words = words.take(pc.sort_indices(words))
         codes, rows = _term_codes(tokens, rows, words)
@@ -56,7 +56,7 @@ class NgramFeatures(ColumnFeatures):
 
     def encode(self, values: pa.Array, out: np.ndarray, device: str | None) -> None:
         words, known, order = self._vocabulary
-        codes, rows = _term_codes(*_tokens(values), words)
+        codes, rows = _term_codes(*tokenize(values), words)
         place = np.minimum(np.searchsorted(known, codes), len(known) - 1)
         hit = known[place] == codes
         cell, counts = np.unique(rows[hit] * len(known) + order[place[hit]], return_counts=True)
@@ -75,7 +75,7 @@ class NgramFeatures(ColumnFeatures):
         return pa.array(list(index), pa.large_string()), np.sort(codes), np.argsort(codes)
 
 
-def _tokens(texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
+def tokenize(texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
     """Every text's start mark, words and punctuation marks in order, and the row of each."""
     lower = pc.utf8_lower(pc.utf8_slice_codeunits(texts, 0, _MOST_CHARACTERS))
     spaced = pc.replace_substring_regex(pc.replace_substring(lower, "\u2019", "'"), _ALONE, r" \1 ")

@@ -25,6 +25,9 @@ TREND = 0.15
 more lets a little gold tie a passing bias to the latest dates, and so to every later one."""
 COLUMNS_PER_EMBEDDING = 24
 """An embedding counts as this many columns in a distance, or as all the others if they are more."""
+LEVELLING = 0.05
+"""An encoder's inner layers have a few very loud columns, so each is divided by its deviation. This share of the mean
+variance is added first: less levels them more, and blows up a column that was nearly constant in training."""
 _SURVEY_ROWS = 4096
 
 
@@ -77,8 +80,11 @@ class Space:
                 scale[part] *= TREND
                 low[part], high[part] = (low[part] + MARGIN) * TREND, (high[part] - MARGIN) * TREND
             elif sort != "number":
-                spread = float(np.sqrt(np.nanvar(survey[part], axis=1).sum())) or 1.0
-                scale[part] = 2**0.5 if sort == "indicator" else max(table, COLUMNS_PER_EMBEDDING) ** 0.5 / spread
+                variances = np.nanvar(survey[part], axis=1)
+                even = 1 / (variances + LEVELLING * (variances.mean() or 1.0)) if sort == "inner" else 1.0
+                weight = max(table, COLUMNS_PER_EMBEDDING) / (float(np.sum(even * variances)) or 1.0)
+                weight /= 2 if sort in ("inner", "last") else 1  # the two halves of one embedding
+                scale[part] = 2**0.5 if sort == "indicator" else np.sqrt(even * weight)
                 low[part], high[part], bend[part] = -np.inf, np.inf, 0
         main = next((start for sort, start, _ in spans if sort == "ngram"), x.shape[1])
         low = np.minimum(low, high)

@@ -31,6 +31,8 @@ COORDINATES = 32
 """Leading modes by which rows are compared and sliced. More see finer corners, with less power for each."""
 MOST_MIX = 1.2
 """The most that the kernels' weights add up to. Above 1 undoes some shrinkage; much more would amplify noise."""
+LAST_LAYERS = 3
+"""Text columns whose last layer gets a kernel of its own, which suits topics where the inner layers suit tone."""
 _SKETCH = 16
 
 
@@ -81,10 +83,13 @@ def decompose_all(
     rng: np.random.Generator,
     backend: Backend,
     more: Callable[[Sequence[tuple[slice, Basis]]], Sequence[Moments]] | None = None,
+    last_layers: Sequence[slice] = (),
 ) -> Spectra:
     """Each kernel's modes on the rows `z`, and on any `more` rows, whose moments that function sums."""
     landmarks = choose_landmarks(z, len(z), LANDMARKS, rng)
     plans = [(name, slice(0, main), k) for name, k in kernels(median_squared_distance(landmarks[:, :main])).items()]
+    for columns in last_layers[:LAST_LAYERS]:
+        plans.append(("last-layer rbf", columns, kernels(median_squared_distance(landmarks[:, columns]))["rbf"]))
     plans += [("n-gram", slice(main, z.shape[1]), Linear())] if z.shape[1] > main else []
     bases = [(columns, make_basis(k, landmarks[:, columns], len(z), backend)) for _, columns, k in plans]
     sums = list(sum_all(bases, z, targets, weights))

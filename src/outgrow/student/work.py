@@ -96,7 +96,8 @@ def fit_work(
     more = None
     if rest is not None and np.mean(np.bincount(groups)[groups] > 1) <= COPIED:
         more = lambda bases: rest(partial(_sum_chunk, space, panel, backend, bases))  # noqa: E731
-    spectra = decompose_all(z, space.main, panel.consensus(teachers), weights, rng=rng, backend=backend, more=more)
+    last, targets = [slice(start, stop) for sort, start, stop in spans if sort == "last"], panel.consensus(teachers)
+    spectra = decompose_all(z, space.main, targets, weights, rng=rng, backend=backend, more=more, last_layers=last)
     learnt = {"panel": panel, "space": space, "z": z, "copies": copies, "groups": groups, "spectra": spectra}
     return Work(seed=seed, teachers=teachers, weights=weights, **learnt, **kept)  # type: ignore[arg-type]
 
@@ -105,7 +106,7 @@ def find_groups(
     z: np.ndarray, spans: Sequence[tuple[str, int, int]], groups: np.ndarray | None, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Codes (n,) for near-copies, and for those joined to the user's `groups`."""
-    copies = find_copies(z, rng, embedded=any(sort == "embedding" for sort, _, _ in spans))
+    copies = find_copies(z, rng, embedded=any(sort in ("embedding", "last") for sort, _, _ in spans))
     return copies, copies if groups is None else merge(copies, groups)
 
 

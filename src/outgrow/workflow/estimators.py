@@ -208,7 +208,9 @@ class _Student(BaseEstimator):
         encoder = None if self.encoder is None else str(self.encoder)
         state = int(self.random_state) if isinstance(self.random_state, Integral) else None
         classes = getattr(self, "classes", None)
-        return Settings(self.task, self.metric, self.confidence, classes, encoder, self.columns, state, seed)
+        return Settings(
+            self.task, self.metric, self.confidence, classes, encoder, self.columns, state, seed, self.effort
+        )
 
     def _run(self, data: Dataset, settings: Settings, lead: Any, **options: Any) -> Self:
         fit = pipeline.fit(data, settings, device=self.device, **options)[0]
@@ -239,6 +241,7 @@ class StudentClassifier(ClassifierMixin, _Student):
     classes : the classes, if not all that teacher or gold use. Any other answer is then an abstention.
     confidence : the level of every interval.
     metric : "error", or "balanced_error" to decide and judge as if all classes were equally common.
+    effort : "fast", "default" or "high": how much time is spent on reading text, unless an `encoder` is named.
     encoder : a hub name or a folder, for text or image columns.
     columns : the kinds of columns that should not be guessed, such as {"note": "text", "zip": "category"}.
     device : a torch device such as "cuda". By default the work is done where `X` is.
@@ -259,12 +262,13 @@ class StudentClassifier(ClassifierMixin, _Student):
         classes: Any = None,
         confidence: float = 0.95,
         metric: str = "error",
+        effort: str = "default",
         encoder: Any = None,
         columns: Mapping[str, str] | None = None,
         device: str | None = None,
         random_state: Any = None,
     ) -> None:
-        self.classes, self.confidence, self.metric = classes, confidence, metric
+        self.classes, self.confidence, self.metric, self.effort = classes, confidence, metric, effort
         self.encoder, self.columns, self.device, self.random_state = encoder, columns, device, random_state
 
     @property
@@ -293,12 +297,13 @@ class StudentRegressor(RegressorMixin, _Student):
         *,
         confidence: float = 0.95,
         metric: str = "squared_error",
+        effort: str = "default",
         encoder: Any = None,
         columns: Mapping[str, str] | None = None,
         device: str | None = None,
         random_state: Any = None,
     ) -> None:
-        self.confidence, self.metric = confidence, metric
+        self.confidence, self.metric, self.effort = confidence, metric, effort
         self.encoder, self.columns, self.device, self.random_state = encoder, columns, device, random_state
 
     def predict_interval(self, X: Any, teacher: Any = None) -> np.ndarray:

@@ -13,6 +13,7 @@ from typing import Any
 
 from outgrow.errors import OutgrowError
 from outgrow.io.atomic import check_distinct
+from outgrow.io.blocks import BLOCK_ROWS, Blocks
 from outgrow.io.folder import WORK, open_folder
 from outgrow.io.output import write_table
 from outgrow.io.readers import is_parquet
@@ -20,6 +21,7 @@ from outgrow.io.source import Hints
 from outgrow.io.tables import Table
 from outgrow.schema.answers.choice import choose_task
 from outgrow.schema.answers.teachers import Labels
+from outgrow.schema.kinds import guess_kind
 from outgrow.schema.leaks.forgotten import forgotten_gold
 from outgrow.student.arguments import seed_from
 from outgrow.student.tasks import TASKS
@@ -72,6 +74,7 @@ class Request:
     metric: str | None = None
     confidence: float = 0.95
     encoder: str | None = None
+    effort: str = "default"
     seed: int = 0
     hints: Hints = field(default_factory=Hints)
     device: str | None = None
@@ -99,7 +102,7 @@ def run_fit(request: Request, report: Callable[[Fit, Table, Path], None], say: S
         history = run.ledgers if (run := read_run(folder.path)) else ()
         expected = (*request.roles.named, *request.kinds)
         blocks = open_data(request.data, request.hints, expected, request.embeddings, remote=request.remote)
-        layout, kinds, left_out = _lay_out(request, blocks.head)
+        layout, kinds, left_out = _lay_out(request, blocks)
         asked = [entry.row for entry in sheet_labels(history)]
         if not blocks.held:
             asked += [row for sheet in request.sheets for row in sheet_rows(sheet)]
@@ -111,7 +114,15 @@ def run_fit(request: Request, report: Callable[[Fit, Table, Path], None], say: S
         earlier, returned = gather_sheets(request.sheets, table, layout.roles, history, folder.path, notes)
         metric = request.metric or TASKS[task].metrics[0]
         settings = Settings(
-            task, metric, request.confidence, request.classes, request.encoder, kinds, request.seed, seed
+            task,
+            metric,
+            request.confidence,
+            request.classes,
+            request.encoder,
+            kinds,
+            request.seed,
+            seed,
+            request.effort,
         )
         data, reusable = pipeline.read_answers(data, settings, [*earlier, *returned]), _saved_fit(folder.path)
         fit, others = pipeline.fit(
@@ -146,15 +157,17 @@ def run_fit(request: Request, report: Callable[[Fit, Table, Path], None], say: S
     return fit, summary
 
 
-def _lay_out(request: Request, head: Table) -> tuple[Layout, dict[str, str], dict[str, str]]:
+def _lay_out(request: Request, blocks: Blocks) -> tuple[Layout, dict[str, str], dict[str, str]]:
     """Which column is what; the kinds of those that must be features; and why the options leave others out."""
-    roles = request.roles.spelt_as_in(head)
+    head, roles = blocks.head, request.roles.spelt_as_in(blocks.head)
     kinds = {head.find(name, "given as a feature"): kind for name, kind in request.kinds.items()}
     left_out = dict.fromkeys((head.find(name, "given as --ignore") for name in request.ignore), "given as --ignore")
     taken = roles.reasons(head) | left_out
     for name in kinds.keys() & taken.keys():
         if name != roles.group or name in left_out:
             raise OutgrowError(f"Column {name!r} is {taken[name]}, so it cannot also be a feature. Give it one role.")
+    if roles.group and not request.only and roles.group not in {*kinds, *left_out} and _is_text(blocks, roles.group):
+        kinds[roles.group] = "text"  # a question or an article, which its rows cannot be judged without
     if roles.group and roles.group not in kinds:
         left_out[roles.group] = f"the groups; to learn from it too, add --keep {shlex.quote(roles.group)}"
     features = tuple(name for name in head.names if name in kinds or not (request.only or name in taken))
@@ -169,6 +182,12 @@ def _lay_out(request: Request, head: Table) -> tuple[Layout, dict[str, str], dic
         kinds | ({EMBEDDINGS: "embedding"} if embeddings and features else {}),
         left_out,
     )
+
+
+def _is_text(blocks: Blocks, name: str) -> bool:
+    first = next(blocks.select([name]).read(range(blocks.total)))
+    guess = guess_kind(first[:BLOCK_ROWS], name)
+    return guess.kind == "text" and not guess.objection
 
 
 def _task(request: Request, data: Dataset, notes: list[str]) -> str:

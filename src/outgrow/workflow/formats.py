@@ -22,6 +22,7 @@ from outgrow.features.encoders.vision import VisionEncoder
 from outgrow.features.featurizer import Featurizer
 from outgrow.features.images import ImageFeatures
 from outgrow.features.ngrams import NgramFeatures
+from outgrow.features.relations import RelationFeatures
 from outgrow.features.scalars import DateFeatures, NumberFeatures
 from outgrow.features.sparse import SparseFeatures
 from outgrow.features.texts import TextFeatures
@@ -95,7 +96,7 @@ class Run:
 RECORDS: dict[str, tuple[Any, str]] = {
     "model file": (Saved, "content teachers own_index"),
     "model": (Model, "settings codec featurizer predictor verdicts seen roles"),
-    "settings": (Settings, "task metric confidence classes encoder columns random_state seed"),
+    "settings": (Settings, "task metric confidence classes encoder columns random_state seed effort"),
     "roles": (Roles, "teachers probabilities confidence gold picked_gold group"),
     "class answers": (ClassCodec, "names classes order usual"),
     "number answers": (NumberCodec, "names marks unit out_of"),
@@ -108,9 +109,13 @@ RECORDS: dict[str, tuple[Any, str]] = {
     "embedding features": (VectorFeatures, "name mean"),
     "text features": (TextFeatures, "name encoder"),
     "ngram features": (NgramFeatures, "name terms idf"),
+    "relation features": (RelationFeatures, "names layers"),
     "image features": (ImageFeatures, "name encoder"),
     "sparse features": (SparseFeatures, "columns kept scale directions"),
-    "text encoder": (SentenceEncoder, "name revision weights tokens pooling prefix width"),
+    "text encoder": (
+        SentenceEncoder,
+        "name revision weights tokens pooling prefix width inner keeps_end lower uncased",
+    ),
     "image encoder": (VisionEncoder, "name revision shortest size resample width"),
     "predictor": (Predictor, "space panel views curve bend votes chosen rule"),
     "space": (Space, "centre scale low high bend main reach"),

@@ -22,6 +22,7 @@ from outgrow.workflow.model import Fit
 Document = dict[str, Any]
 
 _RECORDS = {"ClassRule": "class rule", "NumberRule": "number rule"}  # every other class gave its name in lower case
+_LAST_LAYER: Document = {"inner": (), "keeps_end": False, "lower": False, "uncased": None}
 _NO_ROLES: Document = {"teachers": []} | dict.fromkeys(["probabilities", "confidence", "gold", "picked_gold", "group"])
 
 
@@ -31,9 +32,8 @@ def model_file(meta: Document, arrays: Mapping[str, np.ndarray]) -> Document:
     predictor, loop, seen = (_tree(meta.get(name), arrays) for name in ("predictor", "loop", "seen"))
     predictor["rule"]["margins"] = predictor["margins"]
     settings = {"task": task, "metric": verdict["metric"], "confidence": verdict["confidence"]}
-    settings |= dict.fromkeys(["classes", "encoder", "columns", "random_state"]) | {
-        "seed": loop["work"]["seed"] if loop else 0
-    }
+    settings |= dict.fromkeys(["classes", "encoder", "columns", "random_state"])
+    settings |= {"seed": loop["work"]["seed"] if loop else 0, "effort": "default"}
     verdicts = {
         name: _record("verdict", old, alternatives=_pairs(old["alternatives"]))
         for name, old in meta["verdicts"].items()
@@ -134,7 +134,7 @@ def _featurizer(old: Document | None, width: int, arrays: Mapping[str, np.ndarra
     for index, part in enumerate(old["parts"] if old else ()):
         kind, prefix = part["kind"], f"features.{index}."
         part = part | {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-        encoder = _record(f"{kind} encoder", part["encoder"]) if "encoder" in part else None
+        encoder = _record(f"{kind} encoder", _LAST_LAYER | part["encoder"]) if "encoder" in part else None
         parts.append(_record(f"{kind} features", part, encoder=encoder))
         if kind not in ("ngram", "sparse"):
             reading = readings.get(part["name"], {"habit": part.get("decimal_mark", ""), "unit": ""})

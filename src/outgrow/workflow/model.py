@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from outgrow.errors import OutgrowError
+from outgrow.errors import OutgrowError, quote_some
 from outgrow.evidence import Verdict, suggestion
+from outgrow.features.encoders.builtin import EFFORTS
 from outgrow.features.featurizer import Featurizer
 from outgrow.schema.leaks.byproducts import Known
 from outgrow.spectral.backend import HOST, Backend, one_thread_if
@@ -41,10 +42,13 @@ class Settings:
     columns: Mapping[str, str] | None = None
     random_state: int | None = None
     seed: int = 0
+    effort: str = "default"
 
     def __post_init__(self) -> None:
         if self.metric not in (metrics := TASKS[self.task].metrics):
             raise OutgrowError(f"The metric for {self.task} is {' or '.join(metrics)}, not {self.metric!r}.")
+        if self.effort not in EFFORTS:
+            raise OutgrowError(f"The effort is one of {quote_some(EFFORTS)}, not {self.effort!r}.")
         if not isinstance(self.confidence, float | np.floating) or not 0.5 <= self.confidence < 1:
             raise OutgrowError(f"confidence is a share from 0.5 up to 1, such as 0.95, not {self.confidence!r}.")
 

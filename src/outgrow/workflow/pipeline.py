@@ -120,10 +120,11 @@ def _weak_fit(
         whole = None if X.source.is_file else data.X  # a file's numbers are text, and slow to read once more
         schema = infer_schema(X, settings.columns or {}, Known.of(data.codec, teachers, truth[at]), notes, whole)
     typed = schema.read(X) if schema else X
-    ids, featurizer = row_ids(schema, typed), Featurizer.fit(schema, typed, settings.encoder, notes)
+    ids, featurizer = row_ids(schema, typed), Featurizer.fit(schema, typed, settings.encoder, notes, settings.effort)
     fields = [astuple(field) for field in schema.fields] if schema else None
     rest_digest = data.digest if len(rows) < data.total else 0
-    made_with = [outgrow.__version__, settings.seed, settings.encoder, fields, task.outputs, rest_digest]
+    encoders = [repr(part.encoder) for part in featurizer.parts if hasattr(part, "encoder")]
+    made_with = [outgrow.__version__, settings.seed, encoders, fields, task.outputs, rest_digest]
     mark = fingerprint(made_with, rows, ids, weights, groups, *teachers)
     if reusable and reusable.fingerprint == mark:
         say("Reusing the earlier fit's work")

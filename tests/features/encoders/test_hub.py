@@ -57,8 +57,11 @@ def test_a_download_is_announced_once_and_fetches_only_data(hub, capsys):
 @pytest.mark.parametrize(
     ("weights", "others"),
     [
-        (["onnx/model.onnx", "onnx/model.onnx_data"], ["onnx/model_O4.onnx", "model.onnx", "model.safetensors"]),
-        (["model.safetensors"], ["model.safetensors.index.json", "model-1-of-1.safetensors"]),
+        (
+            ["onnx/model.onnx", "onnx/model.onnx_data"],
+            ["onnx/model_O4.onnx", "model.onnx", "model.safetensors.index.json"],
+        ),
+        (["model.safetensors"], ["onnx/model.onnx", "model.safetensors.index.json", "model-1-of-1.safetensors"]),
         (["model.safetensors.index.json", "model-1-of-2.safetensors", "model-2-of-2.safetensors"], ["model.bin"]),
     ],
 )
@@ -78,7 +81,7 @@ def test_the_offline_advice_names_a_saved_models_revision(hub):
 def test_a_cached_model_needs_no_network(hub):
     fitted = featurize(["a cat", "a dog"], encoder="some/encoder")
     hub.fails = True
-    assert fitted.transform(["a cat"]).shape == (1, 16)
+    assert fitted.transform(["a cat"]).shape == (1, 32)
     assert featurize(["a cat", "a dog"], encoder="some/encoder").parts[0].encoder == fitted.parts[0].encoder
 
 

@@ -1,16 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from outgrow.errors import OutgrowError
 from outgrow.features.encoders import networks, sentences
+from outgrow.features.encoders.builtin import DEFAULT, FAST, REVISIONS
 from outgrow.features.encoders.hub import locate
-from outgrow.features.encoders.sentences import DEFAULT, SHORT_NAMES, SentenceEncoder, batches_by_length
+from outgrow.features.encoders.sentences import SentenceEncoder, batches_by_length
 
 TEXTS = ["the cat sat on my mat", "the cat sat on a mat", "", "why?", "long " * 99]
 
 
 def oracle(folder, texts, pooling):
-    """transformers' own forward pass, one text at a time."""
+    """transformers' own forward pass, one text at a time: the first layer's mean and the second's pooling."""
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=f"{folder}/tokenizer.json")
     model = transformers.AutoModel.from_pretrained(folder).eval()
@@ -20,22 +23,29 @@ def oracle(folder, texts, pooling):
         "max": lambda x: x.max(0),
         "lasttoken": lambda x: x[-1],
     }
-    with torch.no_grad():
-        rows = [model(torch.tensor([tokenizer.encode(text, truncation=True, max_length=48)])) for text in texts]
-    return networks.unit_rows(np.array([reduce[pooling](row.last_hidden_state[0].numpy()) for row in rows]))
+    vectors = []
+    for ids in map(tokenizer.encode, texts):
+        with torch.no_grad():
+            read = torch.tensor([ids if len(ids) <= 48 else ids[:24] + ids[-24:]])
+            _, first, second = model(read, output_hidden_states=True).hidden_states
+        vectors.append([first[0].numpy().mean(0), reduce[pooling](second[0].numpy())])
+    return networks.unit_rows(np.array(vectors)).reshape(len(texts), -1)
 
 
 def test_the_default_encoder_follows_its_model_card_and_ranks_by_meaning():
     encoder = SentenceEncoder.of(locate(DEFAULT))
     assert (encoder.tokens, encoder.width, encoder.pooling, encoder.prefix) == (512, 384, "mean", "query: ")
-    weather, sun, stadium = encoder.embed(["The weather is lovely.", "It's so sunny!", "He drove to the stadium."])
+    assert (encoder.inner, encoder.weights, encoder.revision) == ((6, 9), "model.safetensors", REVISIONS[DEFAULT])
+    vectors = encoder.embed(["The weather is lovely.", "It's so sunny!", "He drove to the stadium."])
+    weather, sun, stadium = vectors[:, -384:]
     assert weather @ sun > max(weather @ stadium, sun @ stadium) + 0.03
 
 
 def test_the_fast_encoder_gives_its_published_similarities():
-    encoder = SentenceEncoder.of(locate(SHORT_NAMES["fast"]))
+    encoder = SentenceEncoder.of(locate(FAST))
     # The example of the sentence-transformers quickstart.
     vectors = encoder.embed(["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."])
+    vectors = vectors[:, -384:]
     np.testing.assert_allclose((vectors @ vectors.T)[np.triu_indices(3, 1)], [0.6660, 0.1046, 0.1411], atol=1e-4)
     assert (encoder.tokens, encoder.width, len(encoder.revision)) == (256, 384, 40)
 
@@ -53,6 +63,46 @@ def test_each_route_and_pooling_matches_transformers(make_encoder, settings, poo
 def test_a_family_with_no_settings_gets_its_custom(make_encoder):
     e5, bge = (SentenceEncoder.of(locate(make_encoder(name))) for name in ("e5-small", "bge-small"))
     assert (e5.prefix, e5.pooling, bge.prefix, bge.pooling) == ("query: ", "mean", "", "cls")
+
+
+def test_a_snapshot_folder_keeps_its_models_name(make_encoder):
+    assert SentenceEncoder.of(locate(make_encoder("models--some--e5-small/snapshots/abc"))).prefix == "query: "
+
+
+def test_a_causal_model_is_pooled_at_its_last_token(make_encoder):
+    assert SentenceEncoder.of(locate(make_encoder(architectures=["BertForCausalLM"]))).pooling == "lasttoken"
+
+
+@pytest.mark.parametrize(("modules", "tokens"), [({"modules.json": []}, 1024), ({}, 512)])
+def test_sentence_transformers_6_keeps_its_limit_with_the_tokenizer(make_encoder, modules, tokens):
+    files = {"sentence_bert_config.json": {}, "tokenizer_config.json": {"model_max_length": 1024}, **modules}
+    assert SentenceEncoder.of(locate(make_encoder(files=files, max_position_embeddings=2048))).tokens == tokens
+
+
+@pytest.mark.parametrize(
+    ("in_tokenizer", "files", "alike"),
+    [
+        (False, {}, False),
+        (False, {"sentence_bert_config.json": {"do_lower_case": True}}, True),
+        (False, {"tokenizer_config.json": {"do_lower_case": True}}, True),
+        (True, {"tokenizer_config.json": {"do_lower_case": False}}, False),
+    ],
+)
+def test_two_files_override_the_tokenizers_letter_case(make_encoder, tiny, in_tokenizer, files, alike):
+    normalizer = {"type": "BertNormalizer", "clean_text": True, "handle_chinese_chars": True, "strip_accents": None}
+    tokenizer = locate(tiny).settings("tokenizer.json") | {"normalizer": normalizer | {"lowercase": in_tokenizer}}
+    encoder = SentenceEncoder.of(locate(make_encoder(files={"tokenizer.json": tokenizer, **files})))
+    assert np.allclose(*encoder.embed(["The Cat", "the cat"]), atol=1e-6) == alike
+
+
+@pytest.mark.parametrize("filler", [100, 5000])
+def test_a_long_text_loses_its_middle_and_not_its_end(tiny, filler):
+    encoder, some = SentenceEncoder.of(locate(tiny)), "x " * filler
+    texts = [f"a {some} b {some} c", f"a {some} z {some} c", f"a {some} b {some} z"]
+    first, other_middle, other_end = encoder.embed(texts)
+    assert np.allclose(first, other_middle, atol=1e-6)
+    assert not np.allclose(first, other_end, atol=1e-3)
+    assert np.allclose(*replace(encoder, keeps_end=False).embed(texts[::2]), atol=1e-6)  # as in format 1
 
 
 def test_batches_cover_every_text_with_little_padding():
@@ -102,9 +152,9 @@ def test_the_route_to_the_gpu_gives_the_same_vectors(make_encoder, monkeypatch):
     pytest.importorskip("transformers")
     asked, build = [], networks.torch_network
 
-    def network(files, device, read):
+    def network(files, device, read, **options):
         asked.append(device)
-        return build(files, device if torch.cuda.is_available() else "cpu", read)
+        return build(files, device if torch.cuda.is_available() else "cpu", read, **options)
 
     monkeypatch.setattr(networks, "onnx_has_cuda", lambda: False)
     monkeypatch.setattr(sentences.networks, "torch_network", network)

@@ -20,7 +20,7 @@ from platformdirs import user_cache_path
 from outgrow.errors import OutgrowError
 from outgrow.features.encoders.progress import progress, say
 
-_DEFAULT_MB = 2048  # About a million 384-wide vectors.
+_DEFAULT_MB = 6144  # About a million texts, with the default encoder.
 _MIN_ITEMS = 16  # Fewer items are embedded faster than a write reaches the disk.
 _SAVE_EVERY_S = 2  # A kill loses this much work; each save waits for the disk.
 _KEYS_PER_QUERY = 500

@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from outgrow.errors import OutgrowError
+from outgrow.features.encoders.builtin import MASKED, MASKED_MULTILINGUAL, REVISIONS
 from outgrow.features.encoders.progress import say
 
 ONNX = ("onnx/model.onnx", "model.onnx")
 SAFETENSORS = ("model.safetensors", "model.safetensors.index.json")
+ROBERTAS = ("roberta", "xlm-roberta", "camembert")
 _SETTINGS = (
     "1_Pooling/config.json",
     "config_sentence_transformers.json",
@@ -38,6 +40,22 @@ class ModelFiles:
     revision: str
     folder: Path
 
+    @property
+    def is_bert(self) -> bool:
+        """Whether it is plain enough for outgrow to build its graph from model.safetensors, with no torch."""
+        config = self.settings("config.json")
+        return (
+            config.get("model_type") in ("bert", *ROBERTAS)
+            and config.get("hidden_act", "gelu") == "gelu"
+            and config.get("position_embedding_type", "absolute") == "absolute"
+            and not (config.get("is_decoder") or config.get("auto_map"))
+        )
+
+    @property
+    def preferred(self) -> tuple[str, ...]:
+        """The files of weights, best first. An ONNX file needs no torch, but shows only its last layer."""
+        return SAFETENSORS[:1] if self.name in REVISIONS else SAFETENSORS[:1] * self.is_bert + ONNX + SAFETENSORS
+
     def first(self, candidates: tuple[str, ...]) -> str | None:
         return next((file for file in candidates if (self.folder / file).is_file()), None)
 
@@ -51,8 +69,8 @@ class ModelFiles:
             raise OutgrowError(f"{self.folder / file} is damaged ({error}). Delete it and fetch it again.") from error
 
 
-def locate(name: str, revision: str | None = None, *, weights: tuple[str, ...] = ONNX + SAFETENSORS) -> ModelFiles:
-    """Find an encoder with the first of `weights` that it has, downloading only if this disk lacks it."""
+def locate(name: str, revision: str | None = None, *, weights: tuple[str, ...] = ()) -> ModelFiles:
+    """Find an encoder with the first that it has of the `weights`, or of its preferred ones. Download it if need be."""
     folder = Path(name).expanduser()
     if revision and folder.is_absolute() and not folder.is_dir() and Path(folder.name).is_dir():
         folder = Path(folder.name).resolve()  # The folder was moved. Its digest is checked below.
@@ -66,6 +84,7 @@ def locate(name: str, revision: str | None = None, *, weights: tuple[str, ...] =
         raise OutgrowError(f"The encoder folder {name} does not exist. Put it there, or in the working directory.")
     else:
         files = _from_hub(name, revision, weights)
+    weights = weights or tuple(dict.fromkeys(files.preferred))
     if not files.first(weights) or not files.first(("config.json",)):
         raise OutgrowError(
             f"The encoder {name} needs config.json and one of {', '.join(weights)}. "
@@ -77,11 +96,13 @@ def locate(name: str, revision: str | None = None, *, weights: tuple[str, ...] =
 def _from_hub(name: str, revision: str | None, weights: tuple[str, ...]) -> ModelFiles:
     from huggingface_hub import errors
 
-    cached = None
+    cached, was_used, revision = None, revision is not None, revision or REVISIONS.get(name)
     try:
         cached = _cached(name, revision, weights)
         # Another program may have cached the weights alone. These files show that the settings are there too.
-        if cached and (revision or cached.first((_MODULES, "preprocessor_config.json"))):
+        if cached and (
+            was_used or name in (MASKED, MASKED_MULTILINGUAL) or cached.first((_MODULES, "preprocessor_config.json"))
+        ):
             return cached
         return _download(name, revision, weights, announce=not cached)
     except Exception as error:  # The hub client lets its HTTP library's errors through, whichever library that is.
@@ -111,7 +132,7 @@ def _cached(name: str, revision: str | None, weights: tuple[str, ...]) -> ModelF
     except errors.LocalEntryNotFoundError:
         return None
     files = ModelFiles(name, folder.name, folder)
-    needed = (("config.json",), weights, ("tokenizer.json", "preprocessor_config.json"))
+    needed = (("config.json",), weights or files.preferred, ("tokenizer.json", "preprocessor_config.json"))
     return files if all(map(files.first, needed)) else None
 
 
@@ -120,14 +141,15 @@ def _download(name: str, revision: str | None, weights: tuple[str, ...], *, anno
 
     # Patterns cannot express "the first of these that exists", and snapshot_download has no time limit of its own.
     listed = {file.rfilename for file in model_info(name, revision=revision, timeout=_HUB_WAIT_S).siblings or ()}
-    main = next((file for file in weights if file in listed), "")
-    if main and announce:
+    if announce:
         say(f"Downloading the encoder {name} from the Hugging Face hub. This happens once.")
-    patterns = ["config.json", *_SETTINGS, *_SHARDS.get(main, ())]
-    folder = Path(snapshot_download(name, revision=revision, allow_patterns=patterns))
-    if main:  # These two files mark a download as complete, so they are fetched after all the others.
-        snapshot_download(name, revision=folder.name, allow_patterns=[main, _MODULES])
-    return ModelFiles(name, folder.name, folder)
+    folder = Path(snapshot_download(name, revision=revision, allow_patterns=["config.json", *_SETTINGS]))
+    files = ModelFiles(name, folder.name, folder)
+    if main := next((file for file in weights or files.preferred if file in listed), ""):
+        # The last two files mark a download as complete, so they are fetched after all the others.
+        for patterns in filter(None, (_SHARDS.get(main), (main, _MODULES))):
+            snapshot_download(name, revision=folder.name, allow_patterns=list(patterns))
+    return files
 
 
 def _digest(folder: Path) -> str:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,9 @@ from outgrow.spectral.backend import full_precision
 _CUDA = "CUDAExecutionProvider"
 # Entries by which a config.json could make transformers fetch code or open a file other than the safetensors.
 _UNTRUSTED = ("auto_map", "quantization_config", "transformers_weights")
+
+Pool = Callable[[Sequence[Any], Any], Any]
+"""Takes token states (n, tokens, width) for each of some layers and the mask (n, tokens), and gives (n, features)."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,11 @@ def is_cuda(device: str | None) -> bool:
 
 def has_transformers() -> bool:
     return all(find_spec(package) for package in ("torch", "transformers"))
+
+
+def has_gpu() -> bool:
+    """Whether transformers can run on a GPU here."""
+    return has_transformers() and import_module("torch").cuda.is_available()
 
 
 def need_transformers(name: str, extra: str) -> None:
@@ -77,7 +86,7 @@ def on_onnx(run: Callable[[dict[str, np.ndarray]], np.ndarray], session: Any) ->
     return Network(run, 1, _GPU_TOKENS, on_gpu) if on_gpu else Network(run, cores(), _ONNX_TOKENS)
 
 
-def onnx_network(files: ModelFiles, weights: str, device: str | None = None) -> Network:
+def onnx_network(files: ModelFiles, weights: str, device: str | None, pool: Pool) -> Network:
     session = onnx_session(files.folder / weights, device)
     types = {given.name: np.int32 if given.type == "tensor(int32)" else np.int64 for given in session.get_inputs()}
     output = [session.get_outputs()[0].name]
@@ -85,12 +94,15 @@ def onnx_network(files: ModelFiles, weights: str, device: str | None = None) -> 
     def run(inputs: dict[str, np.ndarray]) -> np.ndarray:
         if not types.keys() <= inputs.keys():
             raise OutgrowError(f"{files.name} is not a sentence encoder: it takes {', '.join(types)}. Choose another.")
-        return session.run(output, {name: inputs[name].astype(kind) for name, kind in types.items()})[0]
+        states = session.run(output, {name: inputs[name].astype(kind) for name, kind in types.items()})
+        return pool(states, inputs["attention_mask"]) if states[0].ndim == 3 else states[0]
 
     return on_onnx(run, session)
 
 
-def torch_network(files: ModelFiles, device: str | None, read: Callable[[Any, dict[str, Any]], Any]) -> Network:
+def torch_network(
+    files: ModelFiles, device: str | None, read: Callable[[Any, dict[str, Any]], Any], **options: Any
+) -> Network:
     """A network built by transformers' own code. `read(output, inputs)` reduces its output while on the device."""
     import torch
 
@@ -103,7 +115,7 @@ def torch_network(files: ModelFiles, device: str | None, read: Callable[[Any, di
         tensors = {name: torch.as_tensor(array, device=model.device) for name, array in inputs.items()}
         given = {name: tensor for name, tensor in tensors.items() if name in accepted and name != "position_ids"}
         with torch.inference_mode(), full_precision(next(model.parameters()), convolutions=True):
-            return read(model(**given), tensors).cpu().numpy()
+            return read(model(**given, **options), tensors).cpu().numpy()
 
     return Network(run, 1, _GPU_TOKENS if is_cuda(device) else _TORCH_TOKENS, is_cuda(device))
 
@@ -150,4 +162,4 @@ def cores() -> int:
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,28 +14,29 @@ import numpy as np
 from array_api_compat import array_namespace
 
 from outgrow.errors import OutgrowError, install_extra
-from outgrow.features.encoders import networks
-from outgrow.features.encoders.bert import bert_network, is_bert
+from outgrow.features.encoders import builtin, conventions, networks
+from outgrow.features.encoders.bert import bert_network
 from outgrow.features.encoders.cache import Batches, digests, embed_once
 from outgrow.features.encoders.hub import ONNX, SAFETENSORS, ModelFiles, locate
 from outgrow.features.encoders.progress import say
 
-DEFAULT = "intfloat/e5-small-v2"  # Twice the time of "fast", for a clearly lower error: see docs/accuracy.md.
-SHORT_NAMES = {
-    "fast": "sentence-transformers/all-MiniLM-L6-v2",
-    "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-}
-_FASTER = 'A fit with --encoder fast (encoder="fast") embeds in about half the time, for a little more error.'
-_MOST_TOKENS = 512  # For models that state no limit of their own. Attention's cost grows with its square.
+DEPTHS = (0.5, 0.75, 1.0)
+"""The layers that are read, as shares of the network's depth. The last has dropped much of the tone and the style."""
+_FASTER = 'A fit with --effort fast (effort="fast") embeds in about half the time, for a little more error.'
 _CHARACTERS_PER_TOKEN = 32  # Text past this many for each token allowed is not even tokenized.
 _SORTED_TOGETHER = 8192  # More texts give tighter batches, and hold more token lists in memory.
-_POOLINGS = ("mean", "cls", "max", "lasttoken")
-_POOLING_NAMES = {"cls_token": "cls", "max_tokens": "max", "mean_tokens": "mean", "mean_sqrt_len_tokens": "mean"}
 
 
 @dataclass(frozen=True)
 class SentenceEncoder:
-    """The settings that determine a text's vector. They are saved with a model, and are part of the cache's key."""
+    """The settings that determine a text's vectors. They are saved with a model, and are part of the cache's key.
+
+    width      of one layer's vector
+    inner      the layers, counted from 1, whose mean token states come before the published vector
+    keeps_end  whether a text of more than `tokens` tokens loses its middle, and not its end
+    lower      whether a text is put in lower case first
+    uncased    whether BERT's normalizer puts it in lower case, where that is not left to tokenizer.json
+    """
 
     name: str
     revision: str
@@ -45,29 +45,35 @@ class SentenceEncoder:
     pooling: str
     prefix: str
     width: int
+    inner: tuple[int, ...] = ()
+    keeps_end: bool = False
+    lower: bool = False
+    uncased: bool | None = None
 
     @classmethod
     def of(cls, files: ModelFiles) -> SentenceEncoder:
         """Read the settings from sentence-transformers' files; without them, use the model family's defaults."""
         if not files.first(("tokenizer.json",)):
             raise OutgrowError(f"The encoder {files.name} has no tokenizer.json. Choose a sentence encoder.")
-        weights = files.first(ONNX + SAFETENSORS)
+        weights = files.first(files.preferred)
         assert weights
-        if weights not in ONNX and not is_bert(files):
+        if _needs_torch(files, weights):
             networks.need_transformers(files.name, "encoders")
-        config = files.settings("config.json")
-        family = set(re.split(r"[^a-z0-9]+", f"{files.name.split('/')[-1]} {config.get('_name_or_path')}".lower()))
-        width = config.get("hidden_size") or config.get("dim") or config.get("d_model") or config.get("n_embd")
-        if not width:
-            raise OutgrowError(f"The config.json of {files.name} gives no hidden_size. Choose a sentence encoder.")
-        pooling, prefix = _pooling(files, family), _prefix(files, family)
-        return cls(files.name, files.revision, weights, _token_limit(files), pooling, prefix, width)
+        depth = 0 if weights in ONNX else conventions.depth(files)
+        inner = tuple(sorted({int(share * depth) for share in DEPTHS} - {0, depth}))
+        reading = conventions.token_limit(files), conventions.pooling(files), conventions.prefix(files)
+        width, case = conventions.hidden_size(files), conventions.letter_case(files)
+        return cls(files.name, files.revision, weights, *reading, width, inner, True, *case)
+
+    @property
+    def layers(self) -> int:
+        return len(self.inner) + 1
 
     def embed(self, texts: Sequence[str], device: str | None = None) -> np.ndarray:
-        """Unit vectors (n, width). Pass distinct texts: each one is looked up in the cache, or computed."""
-        keys = digests(repr(self), (text.encode() for text in texts))
-        tip = _FASTER if self.name == DEFAULT else ""
-        return embed_once(keys, self.width, lambda positions: self._batches(texts, positions, device), "texts", tip)
+        """A unit vector for each layer, side by side: (n, layers * width). Pass distinct texts."""
+        keys, width = digests(repr(self), (text.encode() for text in texts)), self.layers * self.width
+        tip = _FASTER if self.name == builtin.DEFAULT else ""
+        return embed_once(keys, width, lambda positions: self._batches(texts, positions, device), "texts", tip)
 
     def too_long(self, texts: Sequence[str]) -> int:
         """How many of these texts have more tokens than the encoder reads."""
@@ -76,10 +82,16 @@ class SentenceEncoder:
         return sum(len(ids) > self.tokens for ids in self._token_ids(long, self.tokens + 1)) if long else 0
 
     def _token_ids(self, texts: Sequence[str], most: int) -> list[list[int]]:
-        cut = [self.prefix + text[: most * _CHARACTERS_PER_TOKEN] for text in texts]
-        return [encoding.ids or [0] for encoding in _tokenizer(self, most)(cut)]
+        head = most // 2 if self.keeps_end else most
+        start, end = head * _CHARACTERS_PER_TOKEN, (most - head) * _CHARACTERS_PER_TOKEN
+        cut = [self.prefix + text[:start] + text[max(start, len(text) - end) :] for text in texts]
+        encodings = _tokenizer(self, None if self.keeps_end else most)([*map(str.lower, cut)] if self.lower else cut)
+        rows = (encoding.ids or [0] for encoding in encodings)
+        return [ids[:head] + ids[max(head, len(ids) - most + head) :] for ids in rows]
 
     def _batches(self, texts: Sequence[str], positions: np.ndarray, device: str | None) -> Batches:
+        if device is None and self.name in builtin.WORTH_A_GPU and networks.has_gpu():
+            device = "cuda"
         network = _network(self, device)
         running: deque[tuple[np.ndarray, Future[np.ndarray]]] = deque()
         with ThreadPoolExecutor(network.threads) as pool:
@@ -100,11 +112,16 @@ class SentenceEncoder:
         ids = np.zeros_like(position_ids)
         ids[mask] = np.concatenate(rows)
         inputs = {"input_ids": ids, "attention_mask": mask.astype(np.int64)}
-        output = network.run({**inputs, "token_type_ids": np.zeros_like(ids), "position_ids": position_ids})
-        vectors = pool_tokens(output, inputs["attention_mask"], self.pooling) if output.ndim == 3 else output
-        if vectors.shape[1] != self.width:
+        vectors = network.run({**inputs, "token_type_ids": np.zeros_like(ids), "position_ids": position_ids})
+        if vectors.shape[1] != self.layers * self.width:
             raise OutgrowError(f"{self.name} does not give {self.width} numbers a text. Choose a sentence encoder.")
-        return networks.unit_rows(vectors)
+        return networks.unit_rows(vectors.reshape(len(rows), self.layers, -1)).reshape(vectors.shape)
+
+    def pool(self, states: Sequence[Any], mask: Any) -> Any:
+        """The inner layers' means and the last layer's published pooling, side by side."""
+        poolings = ["mean"] * len(self.inner) + [self.pooling]
+        pooled = [pool_tokens(layer, mask, pooling) for layer, pooling in zip(states, poolings, strict=True)]
+        return array_namespace(mask).concat(pooled, axis=1)
 
 
 def batches_by_length(lengths: np.ndarray, tokens: int) -> Iterator[np.ndarray]:
@@ -132,38 +149,8 @@ def pool_tokens(states: Any, mask: Any, pooling: str) -> Any:
     return (weights @ states)[:, 0] / xp.sum(weights, axis=2)
 
 
-def _token_limit(files: ModelFiles) -> int:
-    return files.settings("sentence_bert_config.json").get("max_seq_length") or min(
-        int(files.settings("tokenizer_config.json").get("model_max_length") or _MOST_TOKENS),
-        files.settings("config.json").get("max_position_embeddings") or _MOST_TOKENS,
-        _MOST_TOKENS,
-    )
-
-
-def _pooling(files: ModelFiles, family: set[str]) -> str:
-    settings = files.settings("1_Pooling/config.json")
-    named = settings.get("pooling_mode") or [
-        flag.removeprefix("pooling_mode_") for flag, on in settings.items() if on and flag.startswith("pooling_mode_")
-    ]
-    modes = [_POOLING_NAMES.get(mode, mode) for mode in ([named] if isinstance(named, str) else named)]
-    if len(modes) > 1 or not set(modes) <= set(_POOLINGS):
-        raise OutgrowError(
-            f"The encoder {files.name} pools its tokens by {' and '.join(modes)}, and outgrow by one of "
-            f"{', '.join(_POOLINGS)}. Choose another encoder, or embed the texts yourself and pass the vectors."
-        )
-    if not settings.get("include_prompt", True) and _prefix(files, family):
-        raise OutgrowError(
-            f"The encoder {files.name} leaves its prompt out of the pooling (include_prompt), which outgrow cannot. "
-            "Choose another encoder, or embed the texts yourself and pass the vectors."
-        )
-    return modes[0] if modes else "cls" if not settings and family & {"bge", "arctic"} else "mean"
-
-
-def _prefix(files: ModelFiles, family: set[str]) -> str:
-    settings = files.settings("config_sentence_transformers.json")
-    prompts = settings.get("prompts") or {}
-    prompt = prompts.get(settings.get("default_prompt_name")) or prompts.get("classification")
-    return prompt or ("query: " if "e5" in family else "")
+def _needs_torch(files: ModelFiles, weights: str) -> bool:
+    return weights not in ONNX and not (files.is_bert and weights == SAFETENSORS[0])
 
 
 def _files(encoder: SentenceEncoder) -> ModelFiles:
@@ -171,12 +158,14 @@ def _files(encoder: SentenceEncoder) -> ModelFiles:
 
 
 @lru_cache(maxsize=4)
-def _tokenizer(encoder: SentenceEncoder, most: int) -> Callable[[list[str]], list[Any]]:
+def _tokenizer(encoder: SentenceEncoder, most: int | None) -> Callable[[list[str]], list[Any]]:
     from tokenizers import Tokenizer
 
     # Truncation and padding are set in the JSON, which tokenizers 0.x and 1.x read alike; their methods differ.
     truncation = {"direction": "Right", "max_length": most, "strategy": "LongestFirst", "stride": 0}
-    settings = {**_files(encoder).settings("tokenizer.json"), "truncation": truncation, "padding": None}
+    settings = {**_files(encoder).settings("tokenizer.json"), "truncation": most and truncation, "padding": None}
+    if encoder.uncased is not None and (settings.get("normalizer") or {}).get("type") == "BertNormalizer":
+        settings["normalizer"]["lowercase"] = encoder.uncased
     tokenizer: Any = Tokenizer.from_str(json.dumps(settings))
     return tokenizer.compile().encode_batch if hasattr(tokenizer, "compile") else tokenizer.encode_batch_fast
 
@@ -184,21 +173,26 @@ def _tokenizer(encoder: SentenceEncoder, most: int) -> Callable[[list[str]], lis
 @lru_cache(maxsize=2)
 def _network(encoder: SentenceEncoder, device: str | None) -> networks.Network:
     def read(output: Any, inputs: dict[str, Any]) -> Any:
-        return pool_tokens(output.last_hidden_state, inputs["attention_mask"], encoder.pooling)
+        states = [*(output.hidden_states[layer] for layer in encoder.inner), output.last_hidden_state]
+        return encoder.pool(states, inputs["attention_mask"])
+
+    def on_torch(files: ModelFiles) -> networks.Network:
+        return networks.torch_network(files, device, read, output_hidden_states=bool(encoder.inner))
 
     def on_onnx(device: str | None) -> networks.Network:
-        exported = encoder.weights in ONNX
-        return networks.onnx_network(files, encoder.weights, device) if exported else bert_network(files, device)
+        if encoder.weights in ONNX:
+            return networks.onnx_network(files, encoder.weights, device, encoder.pool)
+        return bert_network(files, device, (*encoder.inner, conventions.depth(files)), encoder.pool)
 
     files = _files(encoder)
-    if encoder.weights not in ONNX and not is_bert(files):
+    if _needs_torch(files, encoder.weights):
         networks.need_transformers(encoder.name, "encoders")
-        return networks.torch_network(files, device, read)
+        return on_torch(files)
     if networks.is_cuda(device):
         if networks.onnx_has_cuda() and (network := on_onnx(device)).on_gpu:
             return network
         if networks.has_transformers() and (safetensors := _safetensors_files(encoder)):
-            return networks.torch_network(safetensors, device, read)
+            return on_torch(safetensors)
         needs = "an onnxruntime-gpu that can start CUDA, or transformers and safetensors weights"
         say(f"Text is embedded on the processor: the GPU needs {needs}. {install_extra('encoders')}")
     return on_onnx(None)

@@ -1,0 +1,108 @@
+"""Score outgrow on real LLM labels, from raw text.
+
+    python benchmarks/llm.py TASK ... [--effort high] [--gold 100] [--draws 6] [--fine-tune]
+
+Each task is a folder. `table.parquet` has the columns `truth` and `teacher` (blank: abstained), perhaps `confidence`,
+and texts. `about.json` gives the "kind", and may name the "text_columns" (by default `text`) and a "group".
+
+Three quarters of the rows, or of the groups, are for training, and a random few of those rows have gold. The student is
+scored on the other quarter, and the labels on the training rows without gold. Errors are divided by the teacher's on
+the same rows. `--fine-tune` scores the usual rival instead: the default encoder with a linear head, trained on the
+teacher's answers with the gold in their place. Needs pandas, and for the rival torch and transformers.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import outgrow
+from outgrow.features.encoders.builtin import DEFAULT
+
+EPOCHS, BATCH, RATE = 3, 16, 5e-5
+
+
+class Task:
+    def __init__(self, folder):
+        about, table = json.loads((folder / "about.json").read_text()), pd.read_parquet(folder / "table.parquet")
+        self.name, self.numbers = folder.name, about["kind"] != "classification"
+        self.columns, self.group = about.get("text_columns", ["text"]), about.get("group")
+        codes = pd.factorize(table[self.group] if self.group else table.index)[0]
+        shuffled = np.random.default_rng(0).permutation(codes.max() + 1)
+        seen = np.isin(codes, shuffled[: len(shuffled) * 3 // 4])
+        usual = table.teacher[seen].mean() if self.numbers else table.teacher[seen].mode()[0]
+        table = table.assign(said=table.teacher.fillna(usual))
+        self.train, self.test = (table[rows].reset_index(drop=True) for rows in (seen, ~seen))
+
+    def ratio(self, predicted, rows):
+        """The error of these predictions over the teacher's."""
+        errors = [(x - rows.truth) ** 2 if self.numbers else x != rows.truth for x in (predicted, rows.said)]
+        return errors[0].mean() / errors[1].mean()
+
+
+def with_outgrow(task, gold, seed, effort):
+    train = task.train
+    model = outgrow.StudentRegressor() if task.numbers else outgrow.StudentClassifier()
+    if not task.numbers:
+        model.set_params(classes=sorted({*train.truth, *train.said}))
+    y = outgrow.Confident(train.teacher, train.confidence) if "confidence" in train else train.teacher
+    model.set_params(effort=effort, random_state=seed).fit(train[task.columns], y, gold, groups=train.get(task.group))
+    return model.labels_, model.predict(task.test[task.columns])
+
+
+def with_fine_tuning(task, gold, seed, effort):
+    import torch
+    import transformers
+
+    torch.manual_seed(seed)
+    targets = gold.fillna(task.train.said)
+    codes, classes = (targets.to_numpy(np.float32), [0]) if task.numbers else pd.factorize(targets)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(DEFAULT)
+    network = transformers.AutoModelForSequenceClassification.from_pretrained(DEFAULT, num_labels=len(classes))
+
+    def inputs(rows):
+        texts = "query: " + rows[task.columns].fillna("").agg(" [SEP] ".join, axis=1)
+        return tokenizer(texts.tolist(), padding=True, truncation=True, max_length=256, return_tensors="pt")
+
+    order = np.concatenate([torch.randperm(len(codes)).numpy() for _ in range(EPOCHS)])
+    batches = np.array_split(order, len(order) // BATCH)
+    optimizer = torch.optim.AdamW(network.train().parameters(), RATE)
+    schedule = transformers.get_linear_schedule_with_warmup(optimizer, len(batches) // 10, len(batches))
+    for batch in batches:
+        network(**inputs(task.train.iloc[batch]), labels=torch.tensor(codes[batch])).loss.backward()
+        optimizer.step(), schedule.step(), optimizer.zero_grad()
+
+    @torch.inference_mode()
+    def predict(rows):
+        logits = torch.cat([network.eval()(**inputs(rows[i : i + BATCH])).logits for i in range(0, len(rows), BATCH)])
+        return logits[:, 0].numpy() if task.numbers else np.asarray(classes)[logits.argmax(1).numpy()]
+
+    return predict(task.train), predict(task.test)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("tasks", type=Path, nargs="+")
+    parser.add_argument("--gold", type=int, default=100)
+    parser.add_argument("--draws", type=int, default=6)
+    parser.add_argument("--effort", default="default")
+    parser.add_argument("--fine-tune", action="store_true")
+    options, means = parser.parse_args(), []
+    method = with_fine_tuning if options.fine_tune else with_outgrow
+    print("| Task | Labels | Student |\n|---|---|---|")
+    for task in map(Task, options.tasks):
+        ratios = []
+        for draw in range(options.draws):
+            drawn = np.random.default_rng([options.gold, draw]).choice(len(task.train), options.gold, replace=False)
+            rest = ~task.train.index.isin(drawn)
+            labels, predicted = method(task, task.train.truth.mask(rest), draw, options.effort)
+            ratios.append((task.ratio(labels[rest], task.train[rest]), task.ratio(predicted, task.test)))
+        means.append(np.mean(ratios, axis=0))
+        print("| {} | {:.2f} | {:.2f} |".format(task.name, *means[-1]), flush=True)
+    print("| Geometric mean | {:.3f} | {:.3f} |".format(*np.exp(np.log(means).mean(axis=0))))
+
+
+if __name__ == "__main__":
+    main()
