@@ -41,3 +41,9 @@ def test_a_format_1_text_model_predicts_as_it_did():
     rows = pd.read_csv(FOLDER / "text" / "predicted.csv", keep_default_na=False)
     model = outgrow.load(FOLDER / "text" / "model.outgrow")
     np.testing.assert_allclose(model.predict_proba(rows[["review"]])[:, 0], rows.bad, atol=1e-4)
+
+
+def test_a_format_2_text_model_predicts_as_it_did():
+    rows = pd.read_csv(FOLDER.with_name("format-2") / "text" / "predicted.csv")
+    model = outgrow.load(FOLDER.with_name("format-2") / "text" / "model.outgrow")
+    np.testing.assert_allclose(model.predict_proba(rows[["thing", "review"]])[:, 1], rows.on_topic, atol=1e-3)

@@ -21,10 +21,11 @@ def test_the_labels_of_a_stored_sheet_arrive(tmp_path, monkeypatch, outgrow, as_
     assert rows.outgrow_label.tolist() == sheet.gold.tolist() != rows.teacher.tolist()
 
 
-@pytest.fixture
-def project(tmp_path, monkeypatch):
+@pytest.fixture(params=["format-1/folder", "format-2"])
+def project(request, tmp_path, monkeypatch):
     """70 labels in the data, 30 from a sheet that is gone, two looks, and a sheet of 20 rows that is still away."""
-    shutil.copytree(STORED / "folder", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(STORED / "folder", tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("run"))
+    shutil.copytree(STORED.parent / request.param / "run", tmp_path / "run")
     monkeypatch.chdir(tmp_path)
     return "fit data.csv --teacher llm --gold truth --out run --json"
 
