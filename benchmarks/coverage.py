@@ -1,9 +1,10 @@
 """Whether verdicts hold: how often a 95% interval covers the fitted model's true gain, and "better" is false.
 
-Each scenario draws gold 400 times from fixed seeds, with new data every 20 draws. The true gain is measured on fresh
-rows. The exit status is 1 if a scenario misses a target by more than binomial error.
+Each scenario draws gold 400 times, with new data every 20 draws. The true gain is measured on fresh rows, as is the
+labels' error in percent of the teacher's. The exit status is 1 if a scenario misses a target by more than binomial
+error.
 
-Run: python benchmarks/coverage.py [--draws N] [--gold N] [--tasks DIR] [NAME ...]
+Run: python benchmarks/coverage.py [--draws N] [--gold N] [--seed N] [--tasks DIR] [NAME ...]
 
 DIR adds real data: DIR/TASK holds about.json (`kind`, `group`), table.parquet (`truth`, `teacher`, the group column)
 and features.npz (`values`, `scale`, `offset`). Each task with a group is split by it, so fresh rows are of new groups.
@@ -110,6 +111,43 @@ def days(rng: Generator, count: int) -> Rows:
     return Rows(X, teacher, signal(X) + rng.normal(size=count // 10)[day] + 0.2 * rng.normal(size=count), day)
 
 
+def strong(rng: Generator, count: int) -> Rows:
+    """A teacher that is wrong on 2% of rows, and right on the 6% that are exceptions to their cluster."""
+    cluster = rng.integers(6, size=count)
+    X = 3 * np.random.default_rng(0).normal(size=(6, 5))[cluster] + rng.normal(size=(count, 5))
+    truth = cluster % 2 ^ (rng.random(count) < 0.06)
+    return Rows(X, truth ^ (rng.random(count) < 0.02), truth)
+
+
+def unbiased(rng: Generator, count: int) -> Rows:
+    """A teacher whose mistakes, on 30% of rows, are pure noise. Many rows average them away with no gold."""
+    X = rng.normal(size=(count, 5))
+    truth = (signal(X) > 0).astype(int)
+    return Rows(X, truth ^ (rng.random(count) < 0.3), truth)
+
+
+def prices(rng: Generator, count: int, *, exact: bool = False) -> Rows:
+    """Log-normal amounts, and a teacher within 10%; or one that is exact, but for a slipped digit on 4% of rows."""
+    X = rng.normal(size=(count, 5))
+    truth = np.exp(4 + (0.5 if exact else 1.0) * X[:, 0] + 0.5 * rng.normal(size=count))
+    slips = np.where(rng.random(count) < 0.04, rng.choice([10, 0.1], count), 1)
+    return Rows(X, truth * (slips if exact else np.exp(0.1 * rng.normal(size=count))), truth)
+
+
+def grades(rng: Generator, count: int, *, bias: float = 0.6) -> Rows:
+    """Grades from 0 to 4. The teacher sees most of what the features lack, and with a `bias` is also too generous."""
+    X, hidden = rng.normal(size=(count, 5)), rng.normal(size=count)
+    score = 2 + 0.7 * signal(X) + 0.5 * hidden
+    said = score + bias * (1 + X[:, 4]) + 0.25 * rng.normal(size=count)
+    return Rows(X, *(np.clip(np.rint(each), 0, 4).astype(int) for each in (said, score)))
+
+
+def slips(rng: Generator, count: int) -> Rows:
+    """Grades that the teacher gets exactly right, but for a slip of one on 15% of rows."""
+    rows = grades(rng, count)
+    return replace(rows, teacher=np.clip(rows.truth + (rng.random(count) < 0.15) * rng.choice([-1, 1], count), 0, 4))
+
+
 def made(world: Callable[..., Rows], **options: object) -> Callable[[Generator], tuple[Rows, Rows]]:
     return lambda rng: (world(rng, ROWS, **options), world(rng, FRESH, **options))
 
@@ -167,6 +205,12 @@ class Scenario:
     pick: Callable[[Generator, Rows, int], np.ndarray] = at_random
     random: bool = True
     rounds: int = 1
+    ordered: bool = False
+
+    def model(self, seed: int) -> StudentClassifier | StudentRegressor:
+        if self.ordered or self.metric in ("error", "balanced_error"):
+            return StudentClassifier(ordered=self.ordered, metric=self.metric, random_state=seed)
+        return StudentRegressor(metric=self.metric, random_state=seed)
 
 
 UNEVEN = made(classes, cuts=(1.0,))
@@ -182,6 +226,15 @@ SCENARIOS = [
     Scenario("2% gross errors", made(numbers, tails="gross"), "squared_error"),
     Scenario("near-duplicates", made(copies), "squared_error"),
     Scenario("grouped rows", made(days), "squared_error"),
+    Scenario("25 whole groups", made(days), "squared_error", 250, pick=few_groups),
+    Scenario("20 gold, numbers", made(numbers), "squared_error", 20),
+    Scenario("a strong teacher", made(strong), "error", 100),
+    Scenario("skewed prices", made(prices), "squared_error", 100),
+    Scenario("exact amounts", made(prices, exact=True), "squared_error", 100),
+    Scenario("grades", made(grades), "absolute_error", 100, ordered=True),
+    Scenario("grades, a fair teacher", made(grades, bias=0), "absolute_error", 100, ordered=True),
+    Scenario("grades, a few slips", made(slips), "absolute_error", 100, ordered=True),
+    Scenario("an unbiased teacher", made(unbiased), "error", 100),
     Scenario("stretch of a shuffled file", made(classes), "error", pick=stretch),
     Scenario("top of a sorted file", sorted_file, "error", pick=partial(stretch, latest=0.1), random=False),
     Scenario("equal counts per class", UNEVEN, "error", pick=partial(equal_counts, of="truth"), random=False),
@@ -214,7 +267,8 @@ def one_draw(scenario: Scenario, model, rows: Rows, fresh: Rows, rng: Generator)
     found, error = {"unverified": 0.0}, ERRORS[scenario.metric]
     for subject in SUBJECTS:
         said, verdict = model.annotate(fresh.X, fresh.teacher if subject == "labels" else None), model.verdict_[subject]
-        gain = error(fresh.truth, fresh.teacher) - error(fresh.truth, said.labels)
+        theirs, ours = error(fresh.truth, fresh.teacher), error(fresh.truth, said.labels)
+        gain, found[f"{subject} ratio"] = theirs - ours, ours / theirs
         # Where no gain is possible, one measured on the fresh rows is noise.
         false = gain <= 0 or scenario.name.startswith("no gain")
         found[f"{subject} missed"] = not verdict.low <= gain <= verdict.high
@@ -228,12 +282,12 @@ def one_draw(scenario: Scenario, model, rows: Rows, fresh: Rows, rng: Generator)
     return found
 
 
-def simulate(scenario: Scenario, draws: int) -> list[dict[str, float]]:
-    kind, found = StudentClassifier if scenario.metric in ("error", "balanced_error") else StudentRegressor, []
+def simulate(scenario: Scenario, draws: int, seed: int = 0) -> list[dict[str, float]]:
+    found = []
     for start in range(0, draws, DRAWS_PER_FIT):
-        rng = np.random.default_rng([zlib.crc32(scenario.name.encode()), start])
+        rng = np.random.default_rng([zlib.crc32(scenario.name.encode()), start, seed])
         rows, fresh = scenario.data(rng)
-        model = kind(metric=scenario.metric, random_state=start).fit(rows.X, rows.teacher, groups=rows.groups)
+        model = scenario.model(start).fit(rows.X, rows.teacher, groups=rows.groups)
         found += [one_draw(scenario, model, rows, fresh, rng) for _ in range(min(DRAWS_PER_FIT, draws - start))]
     return found
 
@@ -261,6 +315,7 @@ def report(scenario: Scenario, found: list[dict[str, float]]) -> bool:
         both(lambda subject: f"{100 - 100 * count(f'{subject} missed') / len(found):.1f}"),
         both(lambda subject: f"{100 * count(f'{subject} false') / len(found):.1f}"),
         both(lambda subject: f"{100 * count(f'{subject} better') / len(found):.0f}"),
+        mean("labels ratio"),
         mean("unverified"),
         mean("corpus"),
         both(lambda subject: mean(f"{subject} predicted")).replace("- / -", "-"),
@@ -273,16 +328,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--draws", type=int, default=400)
     parser.add_argument("--gold", type=int, help="gold rows in every scenario, in place of its own number")
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--tasks", type=Path)
     parser.add_argument("names", nargs="*", help="run only the scenarios whose names contain one of these")
     arguments, started = parser.parse_args(), time.process_time()
     scenarios = [*SCENARIOS, *(real_scenarios(arguments.tasks) if arguments.tasks else ())]
     scenarios = [each for each in scenarios if any(name in each.name for name in arguments.names or [""])]
     print("Percent of draws, as labels / student. An unverified verdict claims nothing, and counts as covering.\n")
-    print('| Scenario | Gold | Covered | False "better" | "Better" | Unverified | Corpus | Prediction intervals |')
-    print("|---" * 8 + "|")
+    print('| Scenario | Gold | Covered | False "better" | "Better" | Error | Unverified | Corpus | Prediction |')
+    print("|---" * 9 + "|")
     scenarios = [replace(each, gold=arguments.gold or each.gold) for each in scenarios]
-    passed = [report(each, simulate(each, arguments.draws)) for each in scenarios]
+    passed = [report(each, simulate(each, arguments.draws, arguments.seed)) for each in scenarios]
     print(
         f"\n{sum(passed)} of {len(passed)} scenarios passed in {time.process_time() - started:.0f} processor seconds."
     )

@@ -23,6 +23,7 @@ class Limit:
 
 
 CLASSES = Limit("classes", 5_000, "Check that the teacher column holds labels, or merge rare classes.")
+GRADES = Limit("grades", 101, "Treat so fine a scale as numbers: StudentRegressor, or --task regression.")
 COLUMNS = Limit("columns", 20_000, "Drop some, or pass wide features as a sparse matrix.")
 LANDMARKS = Limit("landmarks", 16_384, "Use fewer: time grows with their cube, and a few thousand are usually enough.")
 GOLD_ROWS = Limit(

@@ -1,5 +1,6 @@
 import errno
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ def test_labels_are_the_rows_as_typed_and_beat_the_teacher(fitted, animals, as_t
     assert list(labels)[-2:] == ["outgrow_label", "outgrow_confidence"]
     assert (labels.outgrow_label == frame.truth)[frame.truth != ""].all()
     assert np.mean(labels.outgrow_label != truth) < np.mean(frame.llm != truth) / 2
-    assert fitted.out.startswith("Better        The labels are better than the teacher")
+    assert re.match(r"Better        The teacher is 25.0% wrong and the labels \d\.\d%", fitted.out)
 
 
 def test_the_summary(fitted):
@@ -170,3 +171,23 @@ def test_the_report_gives_commands_for_its_folder_and_no_absolute_path(fitted, o
     page = (tmp_path / "run/report.html").read_text()
     assert "outgrow predict model.outgrow" in page
     assert str(tmp_path) not in page
+
+
+def test_whole_grades_stay_on_their_scale(tmp_path, monkeypatch, outgrow):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 2)).round(3)
+    truth = np.clip(np.rint(3 + x[:, 0] + 0.5 * rng.normal(size=300)), 1, 5).astype(int)
+    said = np.clip(truth + (x[:, 1] > 0), 1, 5)
+    table = {"a": x[:, 0], "b": x[:, 1], "llm": said, "truth": np.where(np.arange(300) % 3, "", truth.astype(str))}
+    pd.DataFrame(table).to_csv("data.csv", index=False)
+    summary = outgrow("fit data.csv --teacher llm --gold truth --out run --json").json
+    labels = pd.read_csv("run/labels.csv")
+    assert (summary["task"], summary["verdict"]["labels"]["metric"]) == ("ordinal", "absolute_error")
+    assert list(labels)[-3:] == ["outgrow_label", "outgrow_expected", "outgrow_confidence"]
+    assert labels.outgrow_label.dtype.kind == "i"
+    assert np.abs(labels.outgrow_label - truth).mean() < 0.5 * np.abs(said - truth).mean()
+    assert "Weighted kappa" in Path("run/report.html").read_text()
+    assert outgrow("predict run data.csv --out new.csv").status == 0
+    assert set(pd.read_csv("new.csv").outgrow_label) <= {1, 2, 3, 4, 5}
+    assert "disagree" in outgrow("fit data.csv --teacher llm --task ordinal --metric error --out other").err

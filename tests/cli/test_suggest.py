@@ -97,7 +97,7 @@ def test_the_hint_has_the_verdicts_count_and_a_free_name(fitted, outgrow, as_typ
     Path("sheet.xlsx").touch()
     said = outgrow(FIT.removesuffix("--json")).out
     more = json.loads(Path("run/summary.json").read_text())["verdict"]["labels"]["more_labels"]
-    command = f"outgrow suggest run --rows {more} --out sheet-2.xlsx"
+    command = f"outgrow suggest run --rows {min(more, 300 - (data.truth[:30] != '').sum())} --out sheet-2.xlsx"
     assert more != 100
     assert command in said
     assert command in Path("run/report.html").read_text()

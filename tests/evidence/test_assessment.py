@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from outgrow.evidence import GoldCheck, Verdict, assess, compare
+from outgrow.evidence import GoldCheck, Output, Verdict, assess, compare
 
 ROWS = 2000
 
@@ -41,7 +41,9 @@ def test_odd_little_inputs_give_finite_ordered_figures(seed, sample_of, assessed
 
 def test_gold_that_failed_its_check_gives_no_figure(sample_of):
     truth = np.arange(ROWS) % 2
-    found = assess(sample_of(truth, truth, range(50)), GoldCheck(False, "it is sorted"), {}, metric="error")
+    outputs = {"labels": Output(truth, truth[None, :0])}
+    found = assess(sample_of(truth, truth, range(50)), GoldCheck(False, "it is sorted"), outputs, metric="error")
+    assert str(found.verdicts["labels"]) == "Unverified: outgrow kept the answers of the teacher, because it is sorted."
     for verdict in found.verdicts.values():
         assert (verdict.outcome, verdict.gain, verdict.low, verdict.high) == ("unverified", None, None, None)
         assert verdict.reason == "it is sorted"
@@ -50,13 +52,17 @@ def test_gold_that_failed_its_check_gives_no_figure(sample_of):
     assert through_json(found) == found.verdicts
 
 
-def test_the_gain_on_answered_rows_is_shown_apart(sample_of, assessed, rng):
+def test_a_win_over_answers_that_were_never_given_is_not_better(sample_of, assessed, rng):
     truth = rng.integers(2, size=ROWS)
     teacher = np.where(rng.random(ROWS) < 0.5, truth, -1)
     verdict = assessed(sample_of(truth, teacher, range(200)), truth).verdicts["labels"]
     usual = np.bincount(teacher[teacher >= 0]).argmax()
-    assert verdict.gain == pytest.approx(np.mean((teacher < 0) & (truth != usual)), abs=0.002)
-    assert verdict.answered_gain == 0
+    assert verdict.gain == pytest.approx(np.mean(((teacher < 0) & (truth != usual))[:200]))
+    assert (verdict.answered_gain, verdict.outcome, verdict.low > 0) == (0, "inconclusive", True)
+    assert "no gain is shown on the rows that the teacher answered" in str(verdict)
+    often_wrong = np.where(rng.random(ROWS) < 0.3, 1 - truth, truth)
+    sample = sample_of(truth, np.where(teacher < 0, -1, often_wrong), range(200))
+    assert assessed(sample, truth).verdicts["labels"].outcome == "better"
 
 
 def test_weights_from_the_check_restore_the_whole(sample_of, assessed, corrupt, rng):

@@ -1,8 +1,10 @@
+from bisect import bisect_left
+
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 
-from outgrow.evidence.bounds import Ratio, critical, mean_margins, spent_alpha, wilson
+from outgrow.evidence.bounds import critical, likelihood_margin, mean_margins, spent_alpha, wilson
 
 
 def test_all_looks_together_spend_one_budget():
@@ -18,10 +20,11 @@ def test_wilson_matches_scipy(hits, rows):
 
 def test_exact_chance_of_a_false_win_among_coin_flips():
     def false_wins(flips):
-        wins = np.arange(flips + 1)
-        gains = np.where(np.arange(flips) < wins[:, None], 1.0, -1.0).ravel()
-        ratio = Ratio(gains, np.ones(len(gains)), np.repeat(wins, flips), len(wins), rate=True)
-        return stats.binom.pmf(wins, flips, 0.5) @ (ratio.bound(-1.0, -1, critical(spent_alpha(0.95))) > 0)
+        def is_win(wins):  # only the rows that differ count towards the sign of the bound
+            gains = np.where(np.arange(flips) < wins, 1.0, -1.0)
+            return gains.mean() > likelihood_margin(gains.mean() - gains, gains.mean() + 1, critical(spent_alpha(0.95)))
+
+        return stats.binom.sf(bisect_left(range(flips + 1), True, key=is_win) - 1, flips, 0.5)
 
     flips = np.arange(1, 101)
     chances = [false_wins(each) for each in flips]
@@ -33,14 +36,14 @@ def test_exact_chance_of_a_false_win_among_coin_flips():
 def test_a_large_sample_gives_the_t_interval(rng):
     values = rng.normal(0.2, 1, 20_000)
     expected = stats.ttest_1samp(values, 0).confidence_interval()
-    ratio = Ratio(values, np.ones(len(values)), np.zeros(len(values), dtype=int))
-    assert [ratio.bound(side * 9.0, side, critical(0.025))[0] for side in (-1, 1)] == pytest.approx(expected, abs=1e-4)
+    margins = [side * likelihood_margin(side * (values - values.mean()), 1.0, critical(0.025)) for side in (-1, 1)]
+    assert values.mean() + np.array(margins) == pytest.approx(expected, abs=2e-4)
     below, above = mean_margins((values - values.mean()) / len(values), 0.025)
     assert (values.mean() - below, values.mean() + above) == pytest.approx(expected, abs=1e-4)
 
 
-def test_strata_are_bounded_as_if_alone(rng):
-    gains, strata = rng.integers(-1, 2, 90).astype(float), np.repeat([0, 1, 2], 30)
-    together = Ratio(gains, np.ones(90), strata, 3, rate=True).bound(1.0, 1, 2.0)
-    alone = [Ratio(part, np.ones(30), strata[:30], rate=True).bound(1.0, 1, 2.0)[0] for part in gains.reshape(3, 30)]
-    assert together == pytest.approx(alone)
+def test_the_margin_is_the_largest_mean_that_the_likelihood_allows(rng):
+    values = np.append(rng.lognormal(size=11) - 1.5, 4.0)
+    limits = [{"type": "eq", "fun": lambda w: w.mean() - 1}, {"type": "ineq", "fun": lambda w: np.log(w).sum() + 2}]
+    best = optimize.minimize(lambda w: -w @ values / 12, np.ones(12), bounds=[(1e-6, 12)] * 12, constraints=limits)
+    assert likelihood_margin(values[:-1], 4.0, 2.0) == pytest.approx(-best.fun, abs=1e-4)

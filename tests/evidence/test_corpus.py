@@ -65,3 +65,14 @@ def test_chunks_do_not_change_the_answer(sample_of, corrupt, rng, monkeypatch):
     whole = estimate(sample, teacher)
     monkeypatch.setattr(corpus, "_CELLS", 21)
     assert [each.to_dict() for each in estimate(sample, teacher)] == [pytest.approx(each.to_dict()) for each in whole]
+
+
+def test_the_interval_is_as_wide_as_the_estimate_varies_with_gold_on_half_the_rows(sample_of, rng):
+    """Predictions that are shrunk towards the mean leave errors that covary with the corpus's own mean."""
+    values, widths = [], []
+    for _ in range(300):
+        truth = rng.normal(size=400)
+        found = estimate(sample_of(truth, truth / 2, range(200)), truth / 2)[0]
+        values.append(found.value)
+        widths.append(found.high - found.low)
+    assert np.mean(widths) / (2 * 1.96) == pytest.approx(np.std(values), rel=0.1)

@@ -83,7 +83,7 @@ def test_few_changed_rows_bound_the_gain_whatever_the_gold(sample_of, rng):
     output = np.where(np.arange(ROWS) >= ROWS - 40, 1 - truth, truth)
     gain, low, high = interval(sample_of(truth, truth, range(30)), output, "error")
     assert gain == 0
-    assert (low, high) == pytest.approx((-0.01, 0.01), abs=0.001)
+    assert (low, high) == pytest.approx((-0.013, 0.013), abs=0.001)  # 40 rows, and twice their standard error
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e12, 0), (1, 1e6)])

@@ -91,8 +91,8 @@ def test_more_labels_are_no_remedy_for_few_groups(pairs, sample_of, assessed):
 def test_sentences():
     verdict = Verdict("better", 0.062, 0.01, 0.114, gold_rows=150, teacher_error=0.2)
     assert str(verdict) == (
-        "Better: the labels are better than the teacher, with error rate 6.2 points lower "
-        "(95% interval: 1.0 to 11.4 lower; the teacher's is 20.0% on 150 gold rows)."
+        "Better: the teacher is 20.0% wrong and the labels 13.8%; on rows like these, the labels are better by 1.0 to "
+        "11.4 points (95% confidence, after 150 gold rows)."
     )
     assert "Errors rarer than 1 row in 50 can go unseen by 150 gold rows." in verdict.notes
     close = Verdict("inconclusive", -0.01, -0.035, 0.02, "student", gold_rows=300, teacher_error=0.2, baseline="gpt")
@@ -105,8 +105,8 @@ def test_sentences():
 @pytest.mark.parametrize(
     ("outcome", "figures", "words"),
     [
-        ("worse", (-0.366, -0.642, -0.0967), "0.366 higher (95% interval: 0.0967 to 0.642 higher; the teacher's is 2"),
-        ("inconclusive", (-0.1, -0.5, 0.3), "0.1 higher (95% interval: 0.5 higher to 0.3 lower;"),
+        ("worse", (-0.366, -0.642, -0.0967), "is 2 for the teacher and 2.37 for the labels"),
+        ("inconclusive", (-0.1, -0.5, 0.3), "anywhere from 0.5 worse to 0.3 better"),
     ],
 )
 def test_a_sentence_keeps_one_direction(outcome, figures, words):
@@ -131,4 +131,4 @@ def test_only_a_student_that_may_stand_in_is_called_close(outcome, low, gold):
 
 def test_a_later_look_says_why_it_is_wider():
     sentences = [str(Verdict("better", 0.06, 0.01, 0.1, gold_rows=99, look=look)) for look in (1, 3)]
-    assert ["wider because of 2 earlier looks" in sentence for sentence in sentences] == [False, True]
+    assert ["and 2 earlier looks" in sentence for sentence in sentences] == [False, True]

@@ -19,7 +19,7 @@ def test_the_page_leads_with_the_verdicts_and_their_intervals(classes, read):
     text = read(page).text
     assert badges(page) == ["Better", "Better"]
     for verdict in classes.model.verdict_.values():
-        assert f"the gain is between {100 * verdict.low:.1f} and {100 * verdict.high:.1f} points" in text
+        assert f"better by {100 * verdict.low:.1f} to {100 * verdict.high:.1f} points" in text
     headings = ["What is in your data", "How the teacher was", "Where the teacher is", "What to do next"]
     assert [text.rindex(each) for each in headings] == sorted(text.rindex(each) for each in headings)
     assert text.index("Contains rows of your data") < text.index("The student") < text.index(headings[0])

@@ -8,9 +8,9 @@ from outgrow.report.facts import Facts
 
 GAINS = {"better": (0.1, 0.02, 0.18), "inconclusive": (0.1, -0.03, 0.23), "worse": (-0.1, -0.18, -0.02)}
 CLAIMS = {
-    "better": ("About 10 fewer mistakes", "gain is between 2.0 and 18.0 points"),
-    "inconclusive": ("Not shown to be better or worse", "from 3.0 points worse to 23.0 points better"),
-    "worse": ("About 10 more mistakes", "loss is between 2.0 and 18.0 points"),
+    "better": ("About 10 fewer mistakes", "better by 2.0 to 18.0 points"),
+    "inconclusive": ("Not shown to be better or worse", "from 3.0 points worse to 23.0 better"),
+    "worse": ("About 10 more mistakes", "worse by 2.0 to 18.0 points"),
 }
 
 

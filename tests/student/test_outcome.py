@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from outgrow import StudentClassifier, StudentRegressor, evidence
+from outgrow import StudentClassifier, StudentRegressor
 from outgrow.student.crossfit import cross_fit
 from outgrow.student.smoother import Smoother
 
@@ -36,20 +36,3 @@ def test_the_smoother_never_hands_a_row_its_own_target():
     smoother = Smoother.fit(rng.standard_normal((40, 30), np.float32), np.ones(30), np.ones(40), [])
     found = smoother(np.eye(40))[0]
     assert np.abs(np.diag(found)).max() < 1e-4 < np.abs(found).max()
-
-
-def test_labels_judged_worse_go_back_to_the_teachers(classes, monkeypatch):
-    assess, seen = evidence.assess, []
-
-    def harsh_at_first(*arguments, **options):
-        found = assess(*arguments, **options)
-        seen.append(found)
-        worse = found.verdicts | {"labels": replace(found.verdicts["labels"], outcome="worse")}
-        return replace(found, verdicts=worse) if len(seen) == 1 else found
-
-    monkeypatch.setattr(evidence, "assess", harsh_at_first)
-    data = classes(rows=300, gold=60)
-    model = StudentClassifier(random_state=0).fit(data.X, data.teacher, gold=data.gold)
-    np.testing.assert_array_equal(model.labels_, np.where(np.isnan(data.gold), data.teacher, data.gold))
-    np.testing.assert_array_equal(model.predict(data.new, data.new_teacher), data.new_teacher)
-    assert model.verdict_["labels"].unchanged

@@ -10,10 +10,10 @@ def test_the_prior_is_scaled_by_the_error_left_after_recalibration():
     bands = rng.standard_normal((4000, 1, 3))
     targets = 7 + bands @ [2.0, -1.0, 0.0] + 0.5 * rng.standard_normal((4000, 1))
     prior = priors.first_guess(Regression(), targets, bands, np.ones(4000), size=1.0, kernels=2, votes=0)
-    assert prior.noise[0] == pytest.approx(priors.NOISE * 0.25, rel=0.06)
+    assert prior.noise[0] == pytest.approx(priors.BROAD * 0.25, rel=0.06)
     assert prior.spans[-2] == pytest.approx(49, rel=0.02)
     np.testing.assert_allclose(
-        prior.bands, np.array([priors.SCALE, priors.OWN, priors.BAND]) / 4 + [4, 1, 0], rtol=0.06
+        prior.bands, np.array([priors.BROAD, priors.BROAD, priors.FINE]) / 4 + [4, 1, 0], rtol=0.06
     )
 
 

@@ -3,7 +3,6 @@ import pytest
 
 from outgrow.spectral.backend import HOST
 from outgrow.student.copies import find_copies, merge
-from outgrow.student.retrain import LEAST, MOST, retrained_share
 from outgrow.student.weak import WeakStage, decompose_all
 
 
@@ -19,7 +18,7 @@ def test_the_blend_at_a_row_has_not_seen_its_group(size):
     )
 
     def stage(targets):
-        spectra = decompose_all(z, 4, targets, weights, rng=np.random.default_rng(0), backend=HOST)
+        spectra = decompose_all(z, 4, targets, weights, np.arange(120), rng=np.random.default_rng(0), backend=HOST)
         return WeakStage.fit(spectra, z, targets, weights, groups, HOST)
 
     before, after = stage(targets), stage(targets + 0.01 * (groups == 0)[:, None])
@@ -44,10 +43,3 @@ def test_rows_that_tie_because_columns_are_coarse_are_not_copies():
 
 def test_merged_groups_split_none():
     np.testing.assert_array_equal(merge(np.array([0, 0, 1, 2, 3]), np.array([9, 8, 8, 7, 7])), [0, 0, 0, 1, 1])
-
-
-def test_only_clumped_scores_are_retrained():
-    rng = np.random.default_rng(0)
-    cloud = rng.standard_normal((3000, 3))
-    assert retrained_share(cloud) < LEAST + 0.1
-    assert retrained_share(cloud + 6 * np.eye(3)[rng.integers(3, size=3000)]) == MOST

@@ -14,6 +14,7 @@ from outgrow.cli import options
 
 class TaskName(StrEnum):
     classification = "classification"
+    ordinal = "ordinal"
     regression = "regression"
 
 
@@ -53,7 +54,10 @@ def fit(
     effort: Annotated[Effort, Option(help="How much time is spent on reading text.")] = Effort.default,
     encoder: Annotated[str | None, Option(metavar="NAME", help="A text or image encoder: hub name or folder.")] = None,
     task: Annotated[TaskName | None, Option(help="Chosen from the teacher's answers by default.")] = None,
-    classes: Annotated[list[str] | None, Option(metavar="A,B", help="The classes. Other answers abstain.")] = None,
+    classes: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="The classes, or the grades from the lowest. Other answers abstain."),
+    ] = None,
     metric: Annotated[
         str | None, Option(metavar="NAME", help="error or balanced_error; for numbers squared_error or absolute_error.")
     ] = None,

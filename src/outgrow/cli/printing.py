@@ -89,7 +89,7 @@ def print_verdicts(verdicts: Mapping[str, Mapping[str, Any]]) -> None:
     fields = []
     for verdict in verdicts.values():
         sentence = verdict["sentence"].removeprefix(f"{verdict['outcome'].capitalize()}: ")
-        within = filter(None, [verdict["close_behind"]])
+        within = filter(None, [verdict["close_behind"], verdict["kappa_sentence"]])
         fields.append((verdict["outcome"].capitalize(), " ".join([sentence[0].upper() + sentence[1:], *within])))
     _print_fields(fields)
 

@@ -3,18 +3,20 @@
 from outgrow.evidence.assessment import Assessment, assess, compare
 from outgrow.evidence.corpus import CorpusEstimate
 from outgrow.evidence.diagnosis import Confusion, Recall, Reliability
-from outgrow.evidence.margin import Margin
+from outgrow.evidence.margin import Margin, prediction_margin, typical_errors
 from outgrow.evidence.nominal import Nominal
 from outgrow.evidence.numeric import Numeric
+from outgrow.evidence.ordinal import Ordinal
 from outgrow.evidence.randomness import GoldCheck, check_gold
 from outgrow.evidence.sample import Output, Sample
 from outgrow.evidence.scale import Scale
 from outgrow.evidence.slices import Slice
 from outgrow.evidence.suggestion import Suggestion
 from outgrow.evidence.teachers import Baseline, vote
-from outgrow.evidence.verdict import Verdict
+from outgrow.evidence.verdict import FEWEST_GOLD, Verdict
 
 __all__ = [
+    "FEWEST_GOLD",
     "Assessment",
     "Baseline",
     "Confusion",
@@ -23,6 +25,7 @@ __all__ = [
     "Margin",
     "Nominal",
     "Numeric",
+    "Ordinal",
     "Output",
     "Recall",
     "Reliability",
@@ -34,5 +37,7 @@ __all__ = [
     "assess",
     "check_gold",
     "compare",
+    "prediction_margin",
+    "typical_errors",
     "vote",
 ]

@@ -53,28 +53,30 @@ def assess(
     folds: np.ndarray | None = None,
     categories: dict[str, np.ndarray] | None = None,
 ) -> Assessment:
-    """Judge the "labels" and the "student" among `outputs`, which are not used if the gold failed its `check`.
+    """Judge the "labels" and the "student" among `outputs`, unless the gold failed its `check`.
 
     `alternatives` are other methods' out-of-fold predictions, `folds` (repeats, g) the folds that all of them used, and
     `categories` columns to slice the teacher's error by.
     """
+    decided = {name: output.decided(sample.scale) for name, output in outputs.items()}
     if not check.random:
+        verdicts, teacher = _unverified(SUBJECTS, check, metric, confidence), vote(sample)
+        kept = np.array_equal(decided["labels"].everywhere[teacher.answered], teacher.answers[teacher.answered])
         return Assessment(
-            _unverified(SUBJECTS, check, metric, confidence),
+            verdicts | {"labels": replace(verdicts["labels"], unchanged=kept)},
             check.reason,
-            counted(sample, vote(sample).answers),
+            counted(sample, teacher.answers),
             tuple(reliabilities(sample, np.zeros(len(sample.gold_rows)), metric=metric, confidence=confidence)),
             unchecked=tuple(range(sample.scale.classes)),
         )
     weights = sample.gold_weights(check.weights)
     folds = sample.units[None] % FOLDS if folds is None else folds
-    decided = {name: output.decided(sample.scale) for name, output in outputs.items()}
     teachers, choices = contenders(sample, weights, metric)
     teacher, labels = teachers[0], decided["labels"].everywhere
     contest = Contest(sample, teacher.answers, decided["labels"], weights, metric, len(np.unique(folds[0])))
     plain = {"recalibrated teacher": recalibrated(sample, teacher, weights, folds), **(alternatives or {})}
     gains = {
-        name: replace(contest, output=Output(labels, held_out).decided(sample.scale)).mean_gain()
+        name: replace(contest, output=Output(labels, held_out).decided(sample.scale)).gain
         for name, held_out in plain.items()
     }
     verdicts = _verdicts(contest, decided, teachers, choices, confidence, look)
@@ -112,16 +114,11 @@ def compare(
 def _verdicts(
     template: Contest, outputs: dict[str, Output], teachers: list[Baseline], choices: int, confidence: float, look: int
 ) -> dict[str, Verdict]:
-    sample, verdicts = template.sample, {}
-    answered = teachers[0].answered[sample.gold_rows]
+    verdicts, best = {}, teachers[0]
     for name, output in outputs.items():
         contest, *others = (replace(template, answers=teacher.answers, output=output) for teacher in teachers)
-        verdicts[name] = replace(
-            judge(contest, others, choices=choices, confidence=confidence, look=look),
-            subject=name,
-            baseline=teachers[0].name if len(sample.teachers) > 1 else None,
-            answered_gain=contest.mean_gain(answered) if answered.any() and not answered.all() else None,
-        )
+        verdict = judge(contest, others, best.answered, choices=choices, confidence=confidence, look=look)
+        verdicts[name] = replace(verdict, subject=name, baseline=best.name if len(teachers) > 1 else None)
     return verdicts
 
 

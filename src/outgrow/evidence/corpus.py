@@ -57,7 +57,10 @@ def corpus(
     least = all_variance.sum() * effective_size(sample.weights) / effective_size(weights) / 2
     lam = float(np.clip(divide(np.sum(true_sums * predicted_sums), max(np.sum(predicted_sums**2), least)), 0, 1))
     values = true_mean + lam * (all_mean - gold_mean)
-    deviations, added, alpha = true_sums - lam * predicted_sums, lam**2 * all_variance, (1 - confidence) / 2
+    deviations, alpha = true_sums - lam * predicted_sums, (1 - confidence) / 2
+    # The gold rows are among all the rows, so the estimate's two means covary.
+    in_corpus = _unit_sums(sample.gold_weights(None)[:, None] / sample.rows * (predicted - all_mean), sample.units)
+    added = np.maximum(lam**2 * all_variance + 2 * lam * np.einsum("uk,uk->k", deviations, in_corpus), 0)
     if sample.scale.classes:
         values = np.maximum(values, 0) / np.maximum(values, 0).sum()
         below, above = _share_margins(deviations, added, effective_size(np.bincount(sample.units, weights)), alpha)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,7 +19,7 @@ class Nominal(Scale):
     """Answers are integer codes. Predictions are codes, or float probabilities along a last axis, NaN where blank."""
 
     classes: int
-    metrics = ("error", "balanced_error")
+    metrics: ClassVar[tuple[str, ...]] = ("error", "balanced_error")
     blank = -1
 
     def known(self, values: np.ndarray) -> np.ndarray:

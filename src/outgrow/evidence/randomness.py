@@ -61,7 +61,9 @@ def check_gold(sample: Sample) -> GoldCheck:
 
     if _bunched_pvalue(first if clustered else gold, sample.rows) < ALARM:
         # Gold that lies together is still random if the other rows show the file to be shuffled.
-        others = np.delete(np.hstack([answers, doubts, modes[:, :8]]), at, axis=0)
+        # The products show a teacher whose bias changes along the file, as when its prompt was mended half way.
+        products = traits.ranks((doubts[:, :, None] * modes[:, None, :8]).reshape(len(rows), -1))
+        others = np.delete(np.hstack([answers, doubts, modes[:, :8], products]), at, axis=0)
         if len(others) >= 16 and traits.order_pvalue(others) < ALARM:
             return GoldCheck(False, "the gold rows lie together in a file that is sorted or ordered")
     answers_pvalue = traits.shift_pvalue(answers, at, draws)

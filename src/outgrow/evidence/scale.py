@@ -59,6 +59,10 @@ class Scale(ABC):
     def agreement(self, first: np.ndarray, second: np.ndarray) -> float:
         """How alike two columns of answers are; 1 if they are equal."""
 
+    def kappa(self, answers: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> float | None:
+        """How well `answers` (repeats, g) agree with the truth beyond chance, if the scale's verdicts report that."""
+        return None
+
     @abstractmethod
     def recalibrate(
         self, answers: np.ndarray, answered: np.ndarray, truth: np.ndarray, weights: np.ndarray

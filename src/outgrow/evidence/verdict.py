@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from outgrow.evidence.sample import Sample
 
 Finding = Literal["better", "worse", "inconclusive", "unverified"]
 
-# Below this many gold rows the interval always reaches 0: one error in ten would too often have gone unseen.
+# Under this many random gold rows no label is changed and nothing is claimed: one error in ten would too often have
+# gone unseen.
 FEWEST_GOLD = 20
 # What to aim for when there is too little gold to extrapolate from.
 USUAL_GOLD = 100
@@ -30,7 +31,7 @@ CLOSE_BEHIND = 0.25
 class Verdict(Record):
     """How an output compares with the teacher. `str` gives one sentence, and `notes` the rest.
 
-    gain           the teacher's error minus the output's, so positive is good; `low` and `high` bound it
+    gain           `teacher_error` minus the output's `error`, so positive is good; `low` and `high` bound it
     subject        "labels" or "student"
     gold_groups    the number of groups, if the gold touches nearly all of them, so that more labels would add little
     look           1 for the first verdict on these rows, and one more each time that random gold was added
@@ -40,6 +41,7 @@ class Verdict(Record):
     more_labels    about how many more random labels would settle an inconclusive verdict
     reason         why it is unverified
     unchanged      whether the output is the teacher's answer on every row
+    kappas         for grades, the teacher's and the output's Cohen's kappa with quadratic weights
     """
 
     outcome: Finding
@@ -59,40 +61,72 @@ class Verdict(Record):
     more_labels: int | None = None
     reason: str | None = None
     unchanged: bool = False
+    kappas: tuple[float, float] | None = None
+
+    @property
+    def error(self) -> float | None:
+        """The output's own error on the gold, out of fold."""
+        return None if self.teacher_error is None or self.gain is None else max(self.teacher_error - self.gain, 0.0)
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"error": self.error}
 
     @property
     def within(self) -> float | None:
         """The most by which a student that is not shown to be better falls short of the teacher."""
         if self.subject != "student" or self.low is None or self.outcome == "better":
             return None
-        return abs(self.low)
+        return max(-self.low, 0.0)
 
     def __str__(self) -> str:
-        subject = f"the {self.subject} {'are' if self.subject == 'labels' else 'is'}"
-        teacher = {None: "the teacher", "vote": "the teachers' vote"}.get(
-            self.baseline, f"the best teacher ({self.baseline})"
-        )
+        return f"{self.outcome.capitalize()}: {self.finding}."
+
+    @property
+    def finding(self) -> str:
+        """The sentence without its outcome and its full stop."""
+        teacher, subject = self._teacher, f"the {self.subject}"
         if self.gain is None or self.low is None or self.high is None:
-            return f"Unverified: whether {subject} better than {teacher} is unknown, because {self.reason}."
+            if self.unchanged:
+                return f"outgrow kept the answers of {teacher}, because {self.reason}"
+            verb = "are" if self.subject == "labels" else "is"
+            return f"whether {subject} {verb} better than {teacher} is unknown, because {self.reason}"
         more = f"; about {self.more_labels:,} more random labels should settle it" if self.more_labels else ""
         if self.unchanged:
-            return f"Inconclusive: {subject} the answers of {teacher}, as {self._gold} showed no safe gain{more}."
-        wider = f", wider because of {self._earlier_looks}" if self.look > 1 else ""
-        scale = "from" if self.teacher_error is None else f"the teacher's is {self._error(self.teacher_error)} on"
-        figures = (
-            f"{METRICS[self.metric].title} {self._amount(abs(self.gain))} {'lower' if self.gain >= 0 else 'higher'} "
-            f"({100 * self.confidence:g}% interval: {self._span(self.low, self.high)}{wider}; {scale} {self._gold})"
+            return f"{self.errors}, and outgrow kept its answers, as {self._gold} showed no safe gain{more}"
+        looks = f" and {self._earlier_looks}" if self.look > 1 else ""
+        interval = f"{self.span} ({100 * self.confidence:g}% confidence, after {self._gold}{looks})"
+        if self.outcome == "inconclusive" and self.low > 0:
+            return f"{self.errors}, but no gain is shown on the rows that {teacher} answered{more}"
+        return f"{self.errors}; on rows like these, {interval}{more}"
+
+    @property
+    def errors(self) -> str:
+        """Both errors, as in "the teacher is 31.0% wrong and the labels 24.0%"."""
+        theirs, ours = self._error(self.teacher_error or 0.0), self._error(self.error or 0.0)
+        if self.metric == "error":
+            return f"{self._teacher} is {theirs} wrong" + f" and the {self.subject} {ours}" * (not self.unchanged)
+        title = METRICS[self.metric].title
+        return f"the {title} is {theirs} for {self._teacher}" + f" and {ours} for the {self.subject}" * (
+            not self.unchanged
         )
-        if self.outcome != "inconclusive":
-            return f"{self.outcome.capitalize()}: {subject} {self.outcome} than {teacher}, with {figures}."
-        return f"Inconclusive: {subject} not shown to be better or worse than {teacher}, with {figures}{more}."
+
+    @property
+    def span(self) -> str:
+        """The interval for the gain, in the words "better" and "worse" and with no sign."""
+        low, high = self.low or 0.0, self.high or 0.0
+        subject = f"the {self.subject} {'are' if self.subject == 'labels' else 'is'}"
+        if low > 0:
+            return f"{subject} better by {self._number(low)} to {self._amount(high)}"
+        if high < 0:
+            return f"{subject} worse by {self._number(-high)} to {self._amount(-low)}"
+        return f"{subject} anywhere from {self._amount(-low)} worse to {self._number(high)} better"
 
     @property
     def close_behind(self) -> str | None:
         """The note that a student is at worst a little behind the teacher, if that is so."""
         if self.outcome != "inconclusive" or self.gold_rows < FEWEST_GOLD or self.teacher_error is None:
             return None
-        if self.within is None or self.within > CLOSE_BEHIND * self.teacher_error:
+        if not self.within or self.within > CLOSE_BEHIND * self.teacher_error:
             return None
         return f"The student is at worst {self._amount(self.within)} behind the teacher, at no teacher cost."
 
@@ -110,6 +144,9 @@ class Verdict(Record):
         notes = {"teacher_error": f"The teacher's {title} on the gold is {error}."}
         if self.close_behind:
             notes["close_behind"] = self.close_behind
+        if self.kappas:
+            theirs, ours = self.kappas
+            notes["kappas"] = f"Weighted kappa is {theirs:z.2f} for the teacher and {ours:z.2f} for the {self.subject}."
         if self.answered_gain is not None:
             amount = self._amount(self.answered_gain)
             notes["answered_gain"] = f"On the rows that the teacher answered, the gain is {amount}."
@@ -132,19 +169,18 @@ class Verdict(Record):
         return notes
 
     @property
+    def _teacher(self) -> str:
+        return {None: "the teacher", "vote": "the teachers' vote"}.get(
+            self.baseline, f"the best teacher ({self.baseline})"
+        )
+
+    @property
     def _gold(self) -> str:
         return f"{self.gold_rows:,} gold row{'' if self.gold_rows == 1 else 's'}"
 
     @property
     def _earlier_looks(self) -> str:
         return f"{self.look - 1:,} earlier look{'s' * (self.look > 2)}"
-
-    def _span(self, low: float, high: float) -> str:
-        """An interval for the gain, in the words "lower" and "higher" and with no sign."""
-        worst, best = self._number(abs(low)), self._number(abs(high))
-        if low > 0:
-            return f"{worst} to {best} lower"
-        return f"{best} to {worst} higher" if high < 0 else f"{worst} higher to {best} lower"
 
     def _error(self, value: float) -> str:
         return self._number(value) + "%" * (METRICS[self.metric].rate)
@@ -158,24 +194,35 @@ class Verdict(Record):
         return self._number(value) + (" points" if METRICS[self.metric].rate else "")
 
 
-def judge(contest: Contest, others: list[Contest], *, choices: int, confidence: float, look: int) -> Verdict:
+def judge(
+    contest: Contest, others: list[Contest], answered: np.ndarray, *, choices: int, confidence: float, look: int
+) -> Verdict:
     """The verdict on a contest whose teacher was chosen by gold among `choices`, with the close `others`.
 
-    To be better is to beat each of the others too. The chosen teacher's error on the gold flatters it, so the upper
-    bound has a Bonferroni correction for the choices.
+    To be better is to beat each of the others too, and to win on the rows (n,) that the teacher `answered` as well as
+    on all. The chosen teacher's error on the gold flatters it, so the upper bound has a Bonferroni correction for the
+    choices.
     """
-    alpha, rows = spent_alpha(confidence, look), int(np.count_nonzero(contest.weights))
+    alpha, rows, sample = spent_alpha(confidence, look), int(np.count_nonzero(contest.weights)), contest.sample
     gain, low, high = gain_interval(contest, alpha, alpha / choices)
     low = min([low, *(gain_interval(other, alpha, alpha)[1] for other in others)])
     if rows < FEWEST_GOLD:
         low, high = min(low, 0.0), max(high, 0.0)
-    outcome: Finding = "better" if low > 0 else "worse" if high < 0 else "inconclusive"
-    more, groups = None, _exhausted_groups(contest.sample)
+    checked = int(np.count_nonzero(contest.weights * answered[sample.gold_rows]))
+    answered_gain, answered_low, _ = (
+        gain_interval(contest.on(answered), alpha, alpha) if checked and not answered.all() else (gain, low, high)
+    )
+    is_won = answered_low > 0 and checked >= FEWEST_GOLD
+    outcome: Finding = "better" if low > 0 and is_won else "worse" if high < 0 else "inconclusive"
+    more, groups = None, _exhausted_groups(sample)
     if outcome == "inconclusive" and (groups is None or rows < FEWEST_GOLD):
-        margin = (
-            (gain - low if gain >= 0 else high - gain) * critical(spent_alpha(confidence, look + 1)) / critical(alpha)
-        )
-        more = _more_labels(rows, margin, max(abs(gain), SMALLEST_GAIN * contest.teacher_error), contest.unchanged)
+        shown, least = (answered_gain, answered_low) if low > 0 else (gain, low if gain >= 0 else high)
+        margin = abs(shown - least) * critical(spent_alpha(confidence, look + 1)) / critical(alpha)
+        more = _more_labels(rows, margin, max(abs(shown), SMALLEST_GAIN * contest.teacher_error), contest.unchanged)
+    held_out = contest.at_gold[None] if contest.unchanged else contest.output.held_out
+    theirs, ours = (
+        sample.scale.kappa(said, sample.truth, contest.weights) for said in (contest.at_gold[None], held_out)
+    )
     return Verdict(
         outcome,
         gain,
@@ -187,8 +234,10 @@ def judge(contest: Contest, others: list[Contest], *, choices: int, confidence: 
         gold_groups=groups,
         look=look,
         teacher_error=contest.teacher_error,
+        answered_gain=answered_gain if 0 < checked < rows else None,
         more_labels=more,
         unchanged=contest.unchanged,
+        kappas=None if theirs is None or ours is None else (theirs, ours),
     )
 
 

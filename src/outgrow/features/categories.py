@@ -34,7 +34,7 @@ class CategoryFeatures(ColumnFeatures):
     @classmethod
     def fit(cls, name: str, values: pa.Array, encoder: str | None, notes: list[str]) -> CategoryFeatures:
         counts = pa.Table.from_struct_array(pc.value_counts(values.drop_null()))
-        fewest = min(_FEWEST_ROWS, 1 + len(values) // 50)
+        fewest = min(_FEWEST_ROWS, 2 + len(values) // 100)
         common = counts.filter(pc.field("counts") >= fewest).sort_by(
             [("counts", "descending"), ("values", "ascending")]
         )

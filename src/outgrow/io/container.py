@@ -22,7 +22,7 @@ from outgrow.errors import OutgrowError
 from outgrow.io.atomic import PathLike, replacing
 from outgrow.limits import MODEL_BYTES
 
-FORMAT = 2
+FORMAT = 3
 
 _KEY = "outgrow"
 _ZEROS = "0" * 64

@@ -88,7 +88,7 @@ class Facts:
     @property
     def row_metric(self) -> str:
         """The error of a teacher or a slice, which is never balanced over classes."""
-        return self.metric if self.classes is None else METRICS["error"].title
+        return METRICS["error"].title if self.rates else self.metric
 
     @property
     def rates(self) -> bool:

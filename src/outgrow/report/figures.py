@@ -64,7 +64,8 @@ def _verdicts(facts: Facts) -> Figure | None:
 
 
 def _corpus(facts: Facts) -> Figure:
-    estimates, rows, extent = facts.assessment.corpus, [], [0.0] * facts.rates
+    are_shares = facts.classes is not None
+    estimates, rows, extent = facts.assessment.corpus, [], [0.0] * are_shares
     if not facts.enough_gold:
         estimates = tuple(replace(estimate, value=None, low=None, high=None) for estimate in estimates)
     keys = [Key("estimate", "labels"), Key("counted from the teacher", "teacher", "diamond")]
@@ -76,12 +77,12 @@ def _corpus(facts: Facts) -> Figure:
         estimate, name = estimates[code], "Mean" if facts.classes is None else facts.class_name(code)
         extent.append(estimate.counted)
         if estimate.value is None or estimate.low is None or estimate.high is None:
-            value = percent(estimate.counted) if facts.rates else number(estimate.counted, estimate.counted / 1000)
+            value = percent(estimate.counted) if are_shares else number(estimate.counted, estimate.counted / 1000)
             rows.append(Track(name, value, [(keys[1], estimate.counted)]))
             continue
         centre, low, high = estimate.value, estimate.low, estimate.high
         value = f"{percent(centre)}  ({points(low)} to {points(high)})"
-        if not facts.rates:
+        if not are_shares:
             value = f"{number(centre, high - low)}  ({number(low, high - low)} to {number(high, high - low)})"
         rows.append(Track(name, value, [(keys[0], centre), (keys[1], estimate.counted)], (low, high)))
         extent += [low, high]
@@ -95,7 +96,7 @@ def _corpus(facts: Facts) -> Figure:
     if len(rows) <= 2 and (span := rows[shown.index(0)].span) and not span[0] <= estimates[0].counted <= span[1]:
         caption += " The teacher's own figure lies outside the interval."
     title = "The mean of all rows" if facts.classes is None else "Each class's share of all rows"
-    chart = row_chart(rows, Axis.over(extent, "%" * facts.rates), keys=keys[not facts.enough_gold :])
+    chart = row_chart(rows, Axis.over(extent, "%" * are_shares), keys=keys[not facts.enough_gold :])
     return Figure(title, caption + _truncation_note(rows, len(estimates), "commonest", "classes"), *chart)
 
 
@@ -214,13 +215,15 @@ def _agreement(facts: Facts) -> Figure | None:
     )
     if not ranked:
         return None
+    are_shares = facts.classes is not None
+    shown = percent if are_shares else number
     rows = [
-        Track(clip(name), f"{facts.error(agreement)}, answers {percent(answered)}", [(_TEACHER, agreement)])
+        Track(clip(name), f"{shown(agreement)}, answers {percent(answered)}", [(_TEACHER, agreement)])
         for agreement, name, answered in ranked[::-1][:_MOST_TEACHERS]
     ]
-    title = f"Each teacher's {'agreement' if facts.rates else 'correlation'} with the vote"
+    title = f"Each teacher's {'agreement' if are_shares else 'correlation'} with the vote"
     caption = "Agreement is not accuracy: teachers can be wrong together, and only random gold can tell."
-    chart = row_chart(rows, Axis.over([0, ranked[0][0], 1], "%" * facts.rates))
+    chart = row_chart(rows, Axis.over([0, ranked[0][0], 1], "%" * are_shares))
     return Figure(title, caption + _truncation_note(rows, len(teachers), "closest", "teachers"), *chart)
 
 

@@ -67,7 +67,8 @@ def find_changes(facts: Facts) -> Changes:
         row, gold = int(rows[at]), "gold" * bool(has_gold[at])
         if annotation.high is None:
             return Change(row, clip(said[at]), clip(labels[at]), gold or f"{min(weight[at], 0.99):.0%}")
-        margin = gold or f"± {number(annotation.high[at] - labels[at])}"
+        half = annotation.high[at] - labels[at]
+        margin = gold or ("" if np.isnan(half) else f"± {number(half)}")
         return Change(row, number(said[at], weight[at]), number(labels[at], weight[at]), margin)
 
     within = f"In a random sample of {len(rows):,} rows, the" if len(rows) < facts.total else "The"

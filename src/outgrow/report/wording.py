@@ -70,8 +70,6 @@ def caveats(facts: Facts) -> list[str]:
         within = " of each class, averaged over the classes" * (facts.verdict.metric == "balanced_error")
         lines.insert(1, f"A point is one mistake in a hundred rows{within}.")
     gain = facts.verdict.gain or 0.0
-    if any((verdict.gain or 0) > (verdict.teacher_error or 0) for verdict in facts.assessment.verdicts.values()):
-        lines.append("A gain is estimated with the help of all the rows, so it can exceed the error seen on the gold.")
     if facts.enough_gold and (
         ahead := [name for name, rival in facts.verdict.alternatives.items() if rival > max(gain, 0)]
     ):
@@ -151,10 +149,10 @@ def _shared_notes(facts: Facts) -> list[str]:
 
 
 def _claim(verdict: Verdict, facts: Facts) -> str:
-    if verdict.outcome == "unverified":
-        return f"May be better or worse than {facts.teacher}"
     if verdict.unchanged and verdict.subject == "labels":
         return f"The same as the answers of {facts.teacher}"
+    if verdict.outcome == "unverified":
+        return f"May be better or worse than {facts.teacher}"
     if verdict.gain is None or verdict.outcome == "inconclusive":
         return f"Not shown to be better or worse than {facts.teacher}"
     size, better = facts.amount(float(f"{abs(verdict.gain):.2g}")).removesuffix(".0"), verdict.outcome == "better"
@@ -170,12 +168,8 @@ def _detail(verdict: Verdict, facts: Facts) -> str:
     gold = count(verdict.gold_rows, "gold row")
     if verdict.unchanged and verdict.subject == "labels":
         return f"The {gold} showed no safe gain, so only the rows with gold were corrected."
-    unit, sure = " points" * facts.rates, f"With {facts.confidence} confidence"
-    low, high = (facts.amount(abs(end)) for end in (verdict.low, verdict.high))
-    if verdict.outcome == "better":
-        return f"{sure}, the gain is between {low} and {high}{unit}."
-    if verdict.outcome == "worse":
-        return f"{sure}, the loss is between {high} and {low}{unit}."
     if verdict.gold_rows < FEWEST_GOLD:
         return f"Too little to judge by: {gold}, where a verdict needs at least {FEWEST_GOLD}."
-    return f"{sure}, the {facts.metric} is anywhere from {low}{unit} worse to {high}{unit} better."
+    errors, filled = verdict.errors, verdict.outcome == "inconclusive" and verdict.low > 0
+    caveat = " But no gain is shown on the rows that the teacher answered." * filled
+    return f"{errors[0].upper()}{errors[1:]}. With {facts.confidence} confidence, {verdict.span}.{caveat}"

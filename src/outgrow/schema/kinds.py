@@ -91,6 +91,12 @@ def missing_images(table: Table, name: str) -> str | None:
     return f"names of image files, such as {paths[0][:80]!r}, that {where}"
 
 
+def is_code(name: str, values: pa.Array) -> bool:
+    """Whether a column's name or its cells, such as t0042, are those of an identifier."""
+    some = cells.texts(cells.spaced_out(cells.plain(values).drop_null()))
+    return _named_as_id(cells.name_words(name)) or cells.share_matching(some, r"^\S*\d\S*$") >= _NEARLY_ALL
+
+
 def _are_numbers(some: pa.Array) -> bool:
     """Among many distinct numbers, words mean "missing". Among a few (1, 2, 3, "4+"), a word is one more value."""
     numerals = parse_numbers(some)

@@ -14,11 +14,14 @@ from outgrow.io.tables import Table, is_text
 from outgrow.schema import cells
 from outgrow.schema.dates import AmbiguousDatesError
 from outgrow.schema.fields import KINDS, NARROW, Field, Schema
-from outgrow.schema.kinds import BLANK, Guess, guess_kind, missing_images, names_images
+from outgrow.schema.kinds import BLANK, Guess, guess_kind, is_code, missing_images, names_images
 from outgrow.schema.leaks.byproducts import Known, find_byproducts
 from outgrow.schema.leaks.copies import GoldColumn
 from outgrow.schema.leaks.forgotten import forgotten_gold
 from outgrow.schema.numbers import parse_numbers
+
+ITEM_ID = "names an item that has several rows, which are held out together"
+_FEWEST_ITEMS, _MOST_ROWS_AN_ITEM = 20, 20  # Fewer or larger ones are a category, such as a shop, which new rows share.
 
 
 def is_output(name: str) -> bool:
@@ -82,10 +85,25 @@ def judge_columns(table: Table, columns: Mapping[str, str], known: Known) -> dic
     if table.lone:
         return guesses
     kinds = {name: guess.kind for name, guess in guesses.items() if guess.kind and not guess.objection}
+    if len(kinds) > 1 and (item := _item_id(table, kinds, forced)):
+        guesses[item] = Guess(kinds.pop(item), ITEM_ID, identifies=True)
     suspects = {name: why for name, why in find_byproducts(table, kinds, known).items() if name not in forced}
     if len(suspects) == len(kinds):  # With nothing else left, a text is what the teacher read, not what it wrote.
         suspects = {name: why for name, why in suspects.items() if kinds[name] != "text"}
     return guesses | {name: Guess(kinds[name], why) for name, why in suspects.items()}
+
+
+def _item_id(table: Table, kinds: Mapping[str, str], forced: Mapping[str, str]) -> str | None:
+    """A category with many values on a few rows each, whose rows differ in nothing but other categories."""
+    content = [name for name, kind in kinds.items() if kind not in ("category", "embedding")]
+    counts = {name: len(table.column(name).unique()) for name, kind in kinds.items() if kind == "category"}
+    item = max(counts.keys() - forced.keys(), key=lambda name: (counts[name], name), default=None)
+    if item is None or not max(_FEWEST_ITEMS, len(table) / _MOST_ROWS_AN_ITEM) <= counts[item] <= len(table) / 1.5:
+        return None
+    if not content and not is_code(item, table.column(item)):
+        return None
+    columns = {name: cells.plain(table.column(name)) for name in (item, *content)}
+    return item if len(pa.table(columns).group_by(list(columns)).aggregate([])) == counts[item] else None
 
 
 def _forced(table: Table, kinds: Mapping[str, str]) -> dict[str, str]:

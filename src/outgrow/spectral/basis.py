@@ -8,7 +8,7 @@ rounding error, and takes the cheapest head and dtype that keep it below `TOLERA
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,6 +34,9 @@ TOLERANCE = 0.02
 """The relative rounding error allowed in the smallest eigenvalue. A lower value picks the slow plans more often."""
 PLANS = (("float32", 0), ("float32", 1 / 8), ("float64", 0), ("float64", 1 / 8), ("float64", 1 / 3))
 """Pairs of dtype and the head's share of the landmarks, cheapest first. The fallback is full whitening in float64."""
+_WIDE_LINEAR = Polynomial(
+    1.0, degree=1, coef0=0.0
+)  # the linear kernel, over landmarks that are fewer than its features
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,13 @@ class Expansion:
         outputs = cast(parts[0] if len(parts) == 1 else namespace(weights).concat(parts), "float64")
         outputs += backend.put(self.intercept)
         return outputs
+
+    def without_linear_landmarks(self) -> Expansion:
+        """The same function. If it is linear, its coefficients are on the columns of x, and it has no landmarks."""
+        if self.kernel not in (Linear(), _WIDE_LINEAR):
+            return self
+        weights = self.coefficients if self.kernel == Linear() else self.landmarks.T @ self.coefficients
+        return replace(self, kernel=Linear(), landmarks=np.zeros((1, len(weights))), coefficients=weights)
 
 
 @dataclass(frozen=True)
@@ -121,7 +131,7 @@ class Basis:
 def make_basis(kernel: Kernel, landmarks: np.ndarray, rows: int, backend: Backend, *, precision: str = "auto") -> Basis:
     """The basis for a fit on `rows` rows. `precision="float64"` always whitens fully, in float64."""
     if isinstance(kernel, Linear) and landmarks.shape[1] > max(2 * landmarks.shape[0], 2048):
-        kernel = Polynomial(1.0, degree=1, coef0=0.0)  # the same kernel; its landmarks are fewer than its features
+        kernel = _WIDE_LINEAR
     origin = landmarks.mean(axis=0) if kernel.stationary else np.zeros(landmarks.shape[1])
     if (landmarks == landmarks.astype(np.float32)).all():
         origin = origin.astype(np.float32).astype(np.float64)  # Float32 rows can then be centred in float32.

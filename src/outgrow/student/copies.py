@@ -25,9 +25,22 @@ def find_copies(z: np.ndarray, rng: np.random.Generator, *, embedded: bool) -> n
         return np.arange(rows)
     sketch = z @ rng.standard_normal((z.shape[1], _SKETCH), np.float32) if z.shape[1] > _SKETCH else z
     sketch = sketch - sketch.mean(axis=0)
-    key = np.einsum("ij,j->i", z, rng.standard_normal(z.shape[1]))
-    _, first, exact = np.unique(key, return_index=True, return_inverse=True)
-    codes = _near_clusters(sketch[first], rng)[exact]
+    first, exact = _distinct(z, rng)
+    return _without_common(_near_clusters(sketch[first], rng)[exact])
+
+
+def find_equal(z: np.ndarray, rng: np.random.Generator, *, embedded: bool) -> np.ndarray:
+    """The same for exact copies, which is much less work."""
+    return np.arange(len(z)) if not embedded and _tie_by_chance(z) else _without_common(_distinct(z, rng)[1])
+
+
+def _distinct(z: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The first of each distinct row, and which of those each row (n,) equals."""
+    return np.unique(np.einsum("ij,j->i", z, rng.standard_normal(z.shape[1])), True, True)[1:]
+
+
+def _without_common(codes: np.ndarray) -> np.ndarray:
+    rows = len(codes)
     common = np.bincount(codes)[codes] > max(LARGEST * rows, 10)
     codes = np.where(common, rows + np.arange(rows), codes)
     _, first, codes = np.unique(codes, return_index=True, return_inverse=True)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from outgrow.spectral.backend import one_thread_if
+from outgrow.student.averaging import student_share
 from outgrow.student.gold import Correction, GoldStage
 from outgrow.student.retrain import MANY_CLASSES
 from outgrow.student.task import Rule, Terms
@@ -25,15 +26,22 @@ Job = tuple[np.ndarray, np.ndarray]
 class Finished:
     """A correction with its terms on all rows, the rule that its task gives it, and what new rows need for the same.
 
-    The score is `share` times the correction's, plus the smoother's fit at the coordinates `retrained`.
-    `smoothed_votes` are the smoother's coordinates for the weighted votes, which are part of the correction's score.
+    seen            the positions of all the gold that it may see
+    held_out        the terms at the correction's gold rows, each without its group's gold
+    smoothed_votes  the smoother's coordinates for the weighted votes, which are part of the correction's score
+
+    The score is `share` times the correction's, plus `blended` times the blend, plus the smoother's fit at the
+    coordinates `retrained`.
     """
 
     correction: Correction
+    seen: np.ndarray
     terms: Terms
+    held_out: Terms
     smoothed_votes: np.ndarray | None
     rule: Rule = None  # type: ignore[assignment]
     share: float = 1.0
+    blended: float = 0.0
     retrained: np.ndarray | None = None
 
 
@@ -51,26 +59,53 @@ def cross_fit(
 ) -> tuple[Finished, dict[str, np.ndarray]]:
     """The fit on all the stage's gold, and out-of-fold outputs (repeats, g, outputs) at its first g rows, the random.
 
-    The outputs are the "student", the "labels", and the labels as they would be if left "unchanged". Picked gold is
-    held out with any random row that shares its entry in `groups`.
+    The outputs are the "student" and the "labels". Picked gold is held out with any random row that shares its entry
+    in `groups`.
     """
-    random, picked = np.split(np.arange(len(groups)), [folds.shape[1]])
+    random, picked = np.split(np.arange(len(groups)), [stage.random])
     tests = [(repeat, np.flatnonzero(fold == k)) for repeat, fold in enumerate(folds) for k in np.unique(fold)]
     jobs = [(np.setdiff1d(random, test), picked[~np.isin(groups[picked], groups[test])]) for _, test in tests]
-    held_out = {name: np.empty((*folds.shape, stage.task.outputs)) for name in ("labels", "student", "unchanged")}
-    fits = _finish(stage, [*jobs, (random, picked)], metric)
-    for (repeat, test), fit in zip(tests, fits, strict=False):
-        terms = fit.terms.at(stage.known[test])
-        held_out["labels"][repeat, test] = fit.rule.labels(terms)
-        held_out["student"][repeat, test] = fit.rule.student(terms.score)
-        held_out["unchanged"][repeat, test] = fit.rule.unchanged().labels(terms)
-    return next(fits), held_out
+    fits, held_out = finish(stage, [(random, picked), *jobs], metric), {}
+    final = next(fits)
+    for name, output in _outputs(stage, final, stage.known[random]).items():
+        held_out[name] = np.empty((len(folds), *output.shape))
+    for (repeat, test), fit in zip(tests, fits, strict=True):
+        for name, output in _outputs(stage, fit, stage.known[test]).items():
+            held_out[name][repeat, test] = output
+    return final, held_out
 
 
-def _finish(stage: GoldStage, jobs: list[Job], metric: str) -> Iterator[Finished]:
-    size = max(1, BATCH_OUTPUTS // stage.task.outputs)
+def _outputs(stage: GoldStage, fit: Finished, rows: np.ndarray) -> dict[str, np.ndarray]:
+    labels = fit.rule.labels(stage.items.pooled_terms(fit.terms).at(rows))
+    return {"labels": labels, "student": fit.rule.student(fit.terms.score[rows])}
+
+
+def finish(stage: GoldStage, jobs: list[Job], metric: str) -> Iterator[Finished]:
+    """Each job's fit: corrected by its gold, refined, averaged with the fit that saw no gold, and given a rule."""
+    task, size, no_gold = stage.task, max(1, BATCH_OUTPUTS // stage.task.outputs), np.zeros(0, int)
+    plain = None
     for batch in (jobs[start : start + size] for start in range(0, len(jobs), size)):
-        yield from stage.task.finish(stage, _correct(stage, batch), [np.r_[job] for job in batch], metric)
+        for fit in task.refined(stage, _correct(stage, batch)):
+            if len(fit.correction.rows):
+                plain = plain or task.refined(stage, _correct(stage, [(no_gold, no_gold)]))[0]
+                fit = _averaged(stage, fit, plain)
+            yield replace(fit, rule=task.rule(stage, fit, metric))
+
+
+def _averaged(stage: GoldStage, fit: Finished, plain: Finished) -> Finished:
+    """The student that the gold corrected and the `plain` one that saw none, each by how well it predicts that gold."""
+    rows = fit.correction.rows
+    truth, weights, theirs = fit.correction.truth, fit.correction.weights, plain.terms.score[stage.known[rows]]
+    fitted, unfitted = (stage.task.log_likelihood(score, truth, weights) for score in (fit.held_out.score, theirs))
+    ours = student_share(fitted, unfitted, stage.random)
+    return replace(
+        fit,
+        terms=replace(fit.terms, score=ours * fit.terms.score + (1 - ours) * plain.terms.score),
+        held_out=replace(fit.held_out, score=ours * fit.held_out.score + (1 - ours) * theirs),
+        share=ours * fit.share,
+        blended=(1 - ours) * plain.share,
+        retrained=None if plain.retrained is None else ours * fit.retrained + (1 - ours) * plain.retrained,  # type: ignore[operator]
+    )
 
 
 def _correct(stage: GoldStage, jobs: list[Job]) -> list[Finished]:
@@ -88,7 +123,10 @@ def _correct(stage: GoldStage, jobs: list[Job]) -> list[Finished]:
         votes -= smoothed.reshape(votes.shape)
         smoothed_votes = [*np.split(coordinates, len(fits))]
     fallback = {best: panel.answer(stage.teachers, stage.consensus, best) for best in {fit.chosen for fit in fits}}
-    return [
-        Finished(fit, Terms(score.T, stage.own, vote.T, fallback[fit.chosen]), smooth)
-        for fit, score, vote, smooth in zip(fits, scores, votes, smoothed_votes, strict=True)
-    ]
+    finished = []
+    for job, fit, score, vote, smooth in zip(jobs, fits, scores, votes, smoothed_votes, strict=True):
+        terms = Terms(score.T, stage.own, vote.T, fallback[fit.chosen])
+        at = stage.items.pooled_terms(terms).at(stage.known[fit.rows])
+        held_out = replace(at, score=fit.held_out - fit.own * at.own - at.votes)
+        finished.append(Finished(fit, np.r_[job], terms, held_out, smooth))
+    return finished

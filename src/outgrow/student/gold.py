@@ -13,15 +13,17 @@ from functools import cached_property
 
 import numpy as np
 
+from outgrow.evidence import FEWEST_GOLD
 from outgrow.student import priors
 from outgrow.student.curve import Curve
+from outgrow.student.items import Items
 from outgrow.student.panel import Panel, rows_of
 from outgrow.student.posterior import BayesianRegression, Prior
 from outgrow.student.task import Task, Teachers
 from outgrow.student.weak import WeakStage
 
-FEWEST = 8
-"""With fewer gold rows than this, nothing is learned from them."""
+WINSORISED = 0.03
+"""The weight of gold that had to be winsorised. Less resists a typing error better, and neglects a real spike."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,9 @@ class Correction:
     """One fit of the gold stage, on the random gold at `rows`.
 
     `scale`, `bands`, `own` and `votes` are weights. `residual` holds coefficients on the weak design, the curve and a
-    constant. `held_out` is the labels' score at `rows`, each without its own gold. `chosen` is the best of several
-    teachers on those rows, or -1 for their consensus.
+    constant. `truth` is the gold at `rows` as it was learnt from, with `weights` of mean 1. `held_out` is the labels'
+    score there, each without its group's gold. `chosen` is the best of several teachers on those rows, or -1 for their
+    consensus.
     """
 
     rows: np.ndarray
@@ -39,6 +42,8 @@ class Correction:
     own: float
     votes: np.ndarray
     residual: np.ndarray
+    truth: np.ndarray
+    weights: np.ndarray
     held_out: np.ndarray
     chosen: int = -1
     used_picked: bool = False
@@ -49,6 +54,7 @@ class GoldStage:
     """The weak stage's rows with their teachers, and gold at the rows `known`: `truth` as a matrix, and `weights`.
 
     Methods take positions in `known`, so that the folds of the verdict share everything that has not seen gold.
+    The first `random` of them were drawn at random. The teachers' answers to one of the `items` are pooled.
     """
 
     weak: WeakStage
@@ -58,15 +64,22 @@ class GoldStage:
     known: np.ndarray
     truth: np.ndarray
     weights: np.ndarray
+    random: int
+    items: Items
 
     @property
     def task(self) -> Task:
         return self.panel.task
 
+    @property
+    def is_enough(self) -> bool:
+        """Whether there is enough random gold to change a label."""
+        return self.random >= FEWEST_GOLD
+
     @cached_property
     def own(self) -> np.ndarray:
         """teacher - blend, and 0 where it abstained."""
-        return self.panel.own(self.teachers, self.weak.blend)
+        return self.items.pooled(self.panel.own(self.teachers, self.weak.blend))
 
     @cached_property
     def curve(self) -> Curve:
@@ -75,9 +88,11 @@ class GoldStage:
     def fit(self, random: np.ndarray, picked: np.ndarray) -> Correction:
         """Learn every weight from the `random` gold. The `picked` may add to the residual, if the others agree."""
         task, count, votes = self.task, len(self.weak.bands), len(self.teachers) * self.panel.several
-        if len(random) < FEWEST:
+        if not len(random):
             residual = np.zeros((len(self._stretch) - 1, self.task.outputs))
-            return Correction(random[:0], 0.0, np.zeros(count), 1.0, np.zeros(votes), residual, self.truth[:0])
+            none = self.truth[:0]
+            return Correction(random[:0], 0.0, np.zeros(count), 1.0, np.zeros(votes), residual, none, none[:, 0], none)
+        random = random[self.items.distinct(self.known[random], self.truth[random])]
         (bands, sizes), regression = self._bands, self._regression
         centre, chosen = np.zeros(len(sizes)), -1
         if votes:
@@ -90,16 +105,16 @@ class GoldStage:
         targets = truth - self._answers
         if votes:
             targets -= bands @ (centre * sizes).astype(bands.dtype)
-        prior = priors.first_guess(
-            task, targets[random], bands[random], self.weights[random], sizes[0], len(self.weak.spans), votes
-        )
-        posterior, prior = regression.fit(random, bands[random], targets[random], prior, heavy_tails=task.heavy_tails)
+        weights = self.weights[random] * np.where((truth == self.truth).all(axis=1)[random], 1.0, WINSORISED)
+        trusted = weights * task.precisions(targets[random], bands[random, :, :2], self._answers[random])
+        prior = priors.first_guess(task, targets[random], bands[random], trusted, sizes[0], len(self.weak.spans), votes)
+        posterior, prior = regression.fit(random, bands[random], targets[random], prior)
         joint = self._with_picked(random, picked, targets - bands @ posterior.weights, prior) if len(picked) else None
         residual = ((posterior.coefficients if joint is None else joint) * self._stretch[:, None])[:-1]
         (scale, own), kept, trust = np.split(posterior.weights / sizes + centre, [2, 2 + count])
-        held_out = truth[random] - posterior.held_out
+        at_gold = truth[random], weights / weights.mean(), truth[random] - posterior.held_out
         return Correction(
-            random, float(scale), kept, 1 + float(own), trust, residual, held_out, chosen, joint is not None
+            random, float(scale), kept, 1 + float(own), trust, residual, *at_gold, chosen, joint is not None
         )
 
     def scores(self, fits: list[Correction]) -> np.ndarray:
@@ -200,6 +215,7 @@ class GoldStage:
         design = np.c_[self.weak.design[self.known], self._curved[self.known] * random, random, picked]
         design *= self._stretch.astype(np.float32)
         edges = [self.weak.design.shape[1], *range(design.shape[1] - 2, design.shape[1] + 1)]
-        return BayesianRegression(
-            design, (*self.weak.spans, *map(slice, edges, edges[1:])), max(self.task.outputs - 1, 1)
-        )
+        spans, groups = (*self.weak.spans, *map(slice, edges, edges[1:])), np.arange(len(self.own))
+        for rows in self.weak.groups:
+            groups[rows] = rows[:, :1]
+        return BayesianRegression(design, spans, max(self.task.outputs - 1, 1), groups[self.known])

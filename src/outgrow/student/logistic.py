@@ -5,31 +5,36 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import softmax
 
-
-def best_scale(logits: np.ndarray, truth: np.ndarray) -> float:
-    """The factor on `logits` under which the `truth` (rows, classes) is likeliest, with a prior near 1."""
-    return float(max(fit_logistic(logits[:, :, None], truth, np.ones(1), np.ones(1))[0], 0.05))
+FITTING_CELLS = 400_000
+"""Rows times classes from which a few weights are fitted. More would change none of them."""
 
 
-def fit_logistic(features: np.ndarray, truth: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
-    """The posterior mode of w in softmax(features @ w) under a normal prior. Features are (rows, classes, len(w))."""
-    features, counts = features.astype(np.float64), truth.sum(axis=1, keepdims=True)
+def fit_logistic(
+    features: list[np.ndarray], truth: np.ndarray, mean: np.ndarray, deviation: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The posterior mode of w in softmax(sum_j w_j features_j) under a normal prior, and the log likelihood there.
 
-    def cost(w: np.ndarray) -> tuple[float, np.ndarray]:
-        probabilities = softmax(features @ w, axis=1)
-        penalty = np.sum(((w - mean) / deviation) ** 2) / 2
-        return penalty - np.sum(truth * np.log(probabilities + 1e-300)), probabilities
+    Each feature, and the weighted one-hot `truth`, is (rows, classes).
+    """
+    few = slice(0, None, max(1, -(-truth.size // FITTING_CELLS)))
+    stacked, truth = np.stack([feature[few] for feature in features], axis=-1, dtype=np.float64), truth[few]
+    counts = truth.sum(axis=1, keepdims=True)
+
+    def evaluate(w: np.ndarray) -> tuple[float, float, np.ndarray]:
+        probabilities = softmax(stacked @ w, axis=1)
+        likelihood = float(np.sum(truth * np.log(probabilities + 1e-300)))
+        return np.sum(((w - mean) / deviation) ** 2) / 2 - likelihood, likelihood, probabilities
 
     w = mean.astype(np.float64)
-    value, probabilities = cost(w)
+    cost, likelihood, probabilities = evaluate(w)
     for _ in range(30):
-        centred = (features - probabilities[:, None, :] @ features).reshape(-1, len(w))
+        centred = (stacked - probabilities[:, None, :] @ stacked).reshape(-1, len(w))
         hessian = (centred.T * (counts * probabilities).ravel()) @ centred + np.diag(deviation**-2.0)
         step = np.linalg.solve(hessian, truth.ravel() @ centred - (w - mean) / deviation**2)
-        while (trial := cost(w + step))[0] > value + 1e-9:
+        while (trial := evaluate(w + step))[0] > cost + 1e-9:
             step /= 2
-        w, gain = w + step, value - trial[0]
-        value, probabilities = trial
-        if gain < 1e-4:
+        w, fall = w + step, cost - trial[0]
+        cost, likelihood, probabilities = trial
+        if fall < 1e-4:
             break
-    return w
+    return w, likelihood

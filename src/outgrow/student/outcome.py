@@ -11,9 +11,10 @@ from outgrow.evidence import Assessment, Output, Sample
 from outgrow.spectral.backend import Backend
 from outgrow.student.crossfit import Finished, cross_fit, make_folds
 from outgrow.student.gold import GoldStage
+from outgrow.student.items import Items
 from outgrow.student.panel import rows_of
 from outgrow.student.predictor import Predictor
-from outgrow.student.task import Annotation, Rule
+from outgrow.student.task import Annotation
 from outgrow.student.work import Work
 
 
@@ -63,45 +64,34 @@ def conclude(
     weights = work.weights[rows]
     if check.random and check.weights is not None:
         weights[: len(verified)] *= check.weights
-    stage = GoldStage(weak, work.panel, work.teachers, work.consensus, rows, task.targets(gold.truth[rows]), weights)
+    items, truth = Items.find(work, rows, gold.truth[rows]), task.targets(gold.truth[rows])
+    stage = GoldStage(weak, work.panel, work.teachers, work.consensus, rows, truth, weights, len(verified), items)
 
     units, rng = sample.units[: len(verified)], np.random.default_rng([work.seed, 2])
     folds = make_folds(units, task.outputs + len(names) // 4, rng)
     final, held_out = cross_fit(stage, work.groups[rows], folds, metric)
-    alternatives = {"gold alone": task.predictions(stage.alone(folds[0])[None])}
-
-    def judge(rule: Rule, labels_held_out: np.ndarray) -> tuple[Rule, np.ndarray, Assessment]:
-        out_of_fold = {"labels": labels_held_out, "student": held_out["student"]}
-        rule = rule.calibrated(stage, final.terms, out_of_fold, confidence)
-        everywhere = {"labels": rule.labels(final.terms), "student": rule.student(final.terms.score)}
-        at_gold = rows_of(work.teachers, verified)
-        outputs = {
-            name: Output(
-                task.predictions(everywhere[name], work.teachers), task.predictions(out_of_fold[name], at_gold)
-            )
-            for name in everywhere
-        }
-        assessment = evidence.assess(
-            sample,
-            check,
-            outputs,
-            alternatives,
-            metric=metric,
-            confidence=confidence,
-            look=max(gold.looks, 1),
-            folds=folds,
-            categories=work.categories,
-        )
-        return rule, everywhere["labels"], assessment
-
-    rule, labels, assessment = judge(final.rule, held_out["labels"])
-    if assessment.verdicts["labels"].outcome == "worse":
-        rule, labels, assessment = judge(final.rule.unchanged(), held_out["unchanged"])
-
+    rule, terms = final.rule.calibrated(stage, final.terms, held_out, confidence), items.pooled_terms(final.terms)
+    everywhere = {"labels": rule.labels(terms), "student": rule.student(final.terms.score)}
+    at_gold = rows_of(work.teachers, verified)
+    outputs = {
+        name: Output(task.predictions(everywhere[name], work.teachers), task.predictions(held_out[name], at_gold))
+        for name in everywhere
+    }
+    assessment = evidence.assess(
+        sample,
+        check,
+        outputs,
+        {"gold alone": task.predictions(stage.alone(folds[0])[None])},
+        metric=metric,
+        confidence=confidence,
+        look=max(gold.looks, 1),
+        folds=folds,
+        categories=work.categories,
+    )
     predictor = Predictor.collapse(work.space, stage, replace(final, rule=rule))
-    annotation = rule.annotate(task, labels, work.teachers, ~np.isnan(work.consensus[:, 0]))
-    doubt = task.doubt(task.predictions(labels), evidence.vote(sample), task.predictions(weak.blend))
-    annotation = _with_gold(annotation, work, gold.truth, picked)
+    annotation = rule.annotate(task, everywhere["labels"], work.teachers, terms.answer)
+    doubt = task.doubt(outputs["labels"].everywhere, evidence.vote(sample), task.predictions(weak.blend))
+    annotation = _with_gold(annotation, work, items, gold.truth)
     return Outcome(predictor, _renumbered(assessment, work.rows), annotation, doubt, verified, stage, final)
 
 
@@ -111,24 +101,17 @@ def _renumbered(assessment: Assessment, rows: np.ndarray) -> Assessment:
     return replace(assessment, slices=slices, suspect_rows=tuple(rows[list(assessment.suspect_rows)].tolist()))
 
 
-def _with_gold(annotation: Annotation, work: Work, truth: np.ndarray, picked: np.ndarray) -> Annotation:
-    """Gold rows take their gold. So do near-copies of a `picked` row that got its answer from the teacher."""
-    gold = work.panel.task.scale.known(truth)
-    labels = np.where(gold, truth, annotation.labels)
-    source = np.full(len(truth), -1)
-    source[work.copies[picked]] = picked
-    disputed = work.copies[gold][truth[gold] != truth[source[work.copies[gold]]]]
-    source[disputed] = -1
-    source = source[work.copies]
-    rows = np.flatnonzero((source >= 0) & ~gold)
-    said = np.nan_to_num(work.consensus, nan=np.inf)
-    rows = rows[np.isclose(said[rows], said[source[rows]], atol=0.02).all(axis=1)]
-    labels[rows] = truth[source[rows]]
-    sure, low, high = annotation.confidence, annotation.low, annotation.high
+def _with_gold(annotation: Annotation, work: Work, items: Items, truth: np.ndarray) -> Annotation:
+    """Gold rows take their gold, and so do their twins."""
+    scale = work.panel.task.scale
+    truth = truth[items.sources(scale.known(truth), truth, work.consensus)]
+    gold, sure, low, high = scale.known(truth), annotation.confidence, annotation.low, annotation.high
+    expected = annotation.expected
     return Annotation(
-        labels,
+        np.where(gold, truth, annotation.labels),
         None if sure is None else np.where(gold, 1.0, sure),
-        None if low is None else np.where(gold, labels, np.minimum(low, labels)),
-        None if high is None else np.where(gold, labels, np.maximum(high, labels)),
+        None if low is None else np.where(gold, truth, low),
+        None if high is None else np.where(gold, truth, high),
         annotation.unfamiliar,
+        None if expected is None else np.where(gold, np.take(scale.values, truth), expected),  # type: ignore[attr-defined]
     )

@@ -75,12 +75,12 @@ class Panel:
         return total
 
     def answer(self, teachers: Teachers, consensus: np.ndarray, chosen: int) -> np.ndarray:
-        """What a label falls back on: a sole teacher as it is; else the `chosen` one, or at -1 the consensus."""
+        """What a label falls back on: a sole teacher's answer; else the `chosen` one, or at -1 the consensus."""
         if not self.several:
-            return self.task.targets(teachers[0])
+            return self.task.targets(self.task.scale.decide(teachers[0]))
         if chosen < 0:
             return consensus
-        targets = self.task.inliers(self.task.targets(teachers[chosen]))
+        targets = self.task.inliers(self.task.targets(self.task.scale.decide(teachers[chosen])))
         return np.where(np.isnan(targets), consensus, targets)
 
 

@@ -50,7 +50,7 @@ class Predictor:
         if final.smoothed_votes is not None:
             others.append(weak.smoother.coefficients(final.smoothed_votes, columns))
             score = score + others[-1]
-        score = final.share * score
+        score = final.share * score + final.blended * others[0]
         if final.retrained is not None:
             score += weak.smoother.coefficients(final.retrained, columns)
         stacked = np.concatenate([score, *others], axis=1)
@@ -79,6 +79,7 @@ class Predictor:
         for rows in slices(x.shape[0], max(1024, 8 * self.panel.task.outputs)):
             some = rows_of(teachers, rows)
             outputs, unfamiliar = self.outputs(x[rows, :], some, backend)
-            answered = ~np.isnan(self.panel.consensus(some)[:, 0]) if some else np.zeros(len(outputs), bool)
-            parts.append(replace(self.rule.annotate(self.panel.task, outputs, some, answered), unfamiliar=unfamiliar))
+            blank = np.full((len(outputs), 1), np.nan)
+            answer = self.panel.answer(some, self.panel.consensus(some), self.chosen) if some else blank
+            parts.append(replace(self.rule.annotate(self.panel.task, outputs, some, answer), unfamiliar=unfamiliar))
         return Annotation.join(parts)

@@ -10,12 +10,12 @@ import numpy as np
 from outgrow.student.posterior import Prior
 from outgrow.student.task import Task
 
-KERNELS, CURVE, CONSTANT, NOISE = 1.0, 0.08, 0.15, 0.5
-SCALE, OWN, BAND, VOTE = 0.3, 0.5, 0.05, 0.05
-"""First guesses of each term's variance, as shares of the recalibrated teacher's error. More lets a term move further
-on the same gold: it mends a bad teacher sooner, and disturbs a good one more."""
+KERNELS, BROAD, FINE = 1.0, 0.4, 0.03
+"""First guesses of variances, as shares of the recalibrated teacher's error. The noise, the constant, the blend's scale
+and the row's own are BROAD; the curve, each band and the votes are FINE. More lets a term move further on the same
+gold: it mends a bad teacher sooner, and disturbs a good one more."""
 CLEAR = 4.0
-"""The first three hold when the blend's variance is this many times that error, and fall with its root below."""
+"""The residual's hold when the blend's variance is this many times that error, and fall with its root below."""
 LEAN = 0.5
 """The power of a teacher's likelihood on the gold in its starting weight. At 1 a lucky teacher wins too often."""
 _SURVEY_CELLS = 400_000
@@ -27,27 +27,30 @@ def first_guess(
     """Variances in units of the error left after a shift and the first two bands, plus what those three need.
 
     So a teacher that the gold finds right is left alone, and one in other units is recalibrated at no cost.
-    `targets` are (g, outputs), `size` is the root mean square of the centred blend, and the last two are counts.
+    `targets` are (g, outputs) with these `weights`, `size` is the root mean square of the centred blend, and
+    the last two are counts.
     """
     few = slice(0, None, -(-targets.size // _SURVEY_CELLS))
-    targets, bands = targets[few], bands[few]
+    targets, bands, shares = targets[few], bands[few], weights[few] / weights[few].sum()
     rows, outputs, count = bands.shape
-    free = max(outputs - 1, 1)
-    shift = targets.mean(axis=0) * task.shifts
-    pair = (bands[:, :, :2] - bands[:, :, :2].mean(axis=0) * task.shifts).reshape(-1, 2)
-    centred = (targets - shift).ravel()
+    free, root = max(outputs - 1, 1), np.sqrt(rows * shares)[:, None]
+    shift = shares @ targets * task.shifts
+    pair = ((bands[:, :, :2] - np.tensordot(shares, bands[:, :, :2], 1) * task.shifts) * root[:, :, None]).reshape(
+        -1, 2
+    )
+    centred = ((targets - shift) * root).ravel()
     slopes = np.linalg.solve(pair.T @ pair + 0.1 * outputs * np.eye(2), pair.T @ centred)
-    error = (np.sum((centred - pair @ slopes) ** 2) + task.least_error) / (rows * free - 3)
+    error = (np.sum((centred - pair @ slopes) ** 2) + task.least_error) / max(rows * free - 3, 1)
 
-    spans = np.r_[np.full(kernels, KERNELS / kernels), CURVE, CONSTANT, 1e-9] * error
+    spans = np.r_[np.full(kernels, KERNELS / kernels), FINE, BROAD, 1e-9] * error
     # Where the features explain little of the teacher, most of the error is noise, not a bias that they could learn.
     signal = (size + slopes[0]) ** 2 * outputs / free
     spans[:-1] *= np.clip(signal / error / CLEAR, 0.05, 1) ** 0.5
     spans[-2] += shift[0] ** 2
     family = np.repeat([0, 1, 2, 3], [1, 1, count - votes - 2, votes])
-    variances = np.array([SCALE, OWN, BAND, VOTE / max(votes, 1) ** 0.5])[family] * error * free / outputs
+    variances = np.array([BROAD, BROAD, FINE, FINE / max(votes, 1) ** 0.5])[family] * error * free / outputs
     variances[:2] += slopes**2
-    return Prior(spans, variances, family, NOISE * error * weights.mean() / weights)
+    return Prior(spans, variances, family, BROAD * error * weights.mean() / weights)
 
 
 def teacher_weights(losses: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, int]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from outgrow.errors import OutgrowError
 from outgrow.spectral.backend import Array, cast, full_precision, like, namespace
+from outgrow.student.subspace import Subspace
 
 FARTHEST = 30.0
 """Deviations at which a number is bounded. Lower tames typing errors better, and flattens real long tails."""
@@ -36,7 +37,7 @@ class Space:
     """z = clip((x - centre) * scale, low, high), with blanks at 0. Columns from `main` on are n-grams.
 
     A column with a long tail has a `bend` b above 0, and becomes asinh(b z) / b.
-    `reach` is the largest squared length of a training row's main columns.
+    `reach` is the largest squared length of a training row's main columns. Text and images also have a `subspace`.
     """
 
     centre: np.ndarray
@@ -46,6 +47,7 @@ class Space:
     bend: np.ndarray
     main: int
     reach: float
+    subspace: Subspace | None = None
 
     @classmethod
     def fit(cls, x: np.ndarray, spans: Sequence[tuple[str, int, int]]) -> Space:
@@ -103,7 +105,8 @@ class Space:
         excess, z = free - z, self._bent(z)
         main = z[:, : self.main]
         with full_precision(z):
-            return z, (xp.vecdot(excess, excess) > 4.0) | (xp.vecdot(main, main) > 2 * self.reach + 1)
+            far = (xp.vecdot(excess, excess) > 4.0) | (xp.vecdot(main, main) > 2 * self.reach + 1)
+            return z, far if self.subspace is None else far | self.subspace.excludes(main)
 
     def _scaled(self, x: Array) -> Array:
         xp = namespace(x)

@@ -1,7 +1,7 @@
 """What differs between kinds of label. A new kind is one file in `student/tasks`, which subclasses `Task` and `Rule`.
 
 The stages work on **targets**: matrices (rows, outputs) with a row of NaN for a blank. A task turns answers into
-targets, and its rule turns the gold stage's terms back into outputs of that shape.
+targets, and its rule turns the gold stage's terms into **outputs**: numbers in that shape, or class probabilities.
 """
 
 from __future__ import annotations
@@ -27,7 +27,8 @@ Teachers = tuple[np.ndarray, ...]
 class Annotation:
     """A label for each row, with its `confidence` (classes) or its interval from `low` to `high` (numbers).
 
-    `unfamiliar` marks rows that lie far from all the training rows, whose labels deserve little trust.
+    `unfamiliar` marks rows that lie far from all the training rows, whose labels deserve little trust. For grades,
+    `expected` is the mean grade.
     """
 
     labels: np.ndarray
@@ -35,6 +36,7 @@ class Annotation:
     low: np.ndarray | None
     high: np.ndarray | None
     unfamiliar: np.ndarray
+    expected: np.ndarray | None = None
 
     @classmethod
     def join(cls, parts: list[Annotation]) -> Annotation:
@@ -78,20 +80,16 @@ class Rule(ABC):
     @abstractmethod
     def labels(self, terms: Terms) -> np.ndarray: ...
 
-    @abstractmethod
-    def unchanged(self) -> Self:
-        """The same student, and labels that keep every answer of the teacher."""
-
-    @abstractmethod
     def calibrated(self, stage: GoldStage, terms: Terms, held_out: dict[str, np.ndarray], confidence: float) -> Self:
-        """The same decisions, with their uncertainty fitted to the gold, or to the teacher if there is too little.
+        """The same decisions, with their uncertainty fitted to the gold. `terms` are those of all rows.
 
-        `held_out` has the out-of-fold "student" and "labels" (repeats, g, outputs) at the stage's first g gold rows.
+        `held_out` has the out-of-fold "student" and "labels" (repeats, g, outputs) at the stage's random gold.
         """
+        return self
 
     @abstractmethod
-    def annotate(self, task: Any, outputs: np.ndarray, teachers: Teachers, answered: np.ndarray) -> Annotation:
-        """Outputs as labels and how sure they are. `teachers` is empty for the student's, and then none `answered`."""
+    def annotate(self, task: Any, outputs: np.ndarray, teachers: Teachers, answer: np.ndarray) -> Annotation:
+        """Outputs as labels and how sure they are. For the student's, `teachers` is empty and every `answer` blank."""
 
 
 class Task(ABC):
@@ -99,7 +97,6 @@ class Task(ABC):
 
     codec        the class that reads the user's answers
     decay        the residual's eigenvalues are the kernel's to this power. Lower finds a bias in weak modes sooner
-    heavy_tails  whether the gold's noise has Student's t tails
     shifts       whether the gold may differ from the teacher by a constant, at no cost under the prior
     least_error  the sum of squared errors that is assumed of a teacher whom the gold finds right on every row
     """
@@ -108,7 +105,6 @@ class Task(ABC):
     codec: ClassVar[Any]
     metrics: ClassVar[tuple[str, ...]]
     decay: ClassVar[float]
-    heavy_tails: ClassVar[bool]
     shifts: ClassVar[bool]
     least_error: ClassVar[float]
     unit = 1.0
@@ -149,6 +145,10 @@ class Task(ABC):
         """The gold's targets (g, outputs) for training. `ends` (2, g, outputs) are the teacher's and the blend's."""
         return truth
 
+    def precisions(self, targets: np.ndarray, terms: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """How much each gold row (g,) counts, for `targets` (g, outputs) and the first two `terms` (g, outputs, 2)."""
+        return np.ones(len(targets))
+
     def predictions(self, outputs: np.ndarray, teachers: Teachers = ()) -> np.ndarray:
         """Outputs (..., rows, outputs) in the form that the `scale` takes."""
         return outputs
@@ -157,9 +157,20 @@ class Task(ABC):
     def loss(self, outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
         """Each row's loss (rows,) between two matrices of targets."""
 
+    def refined(self, stage: GoldStage, fits: list[Finished]) -> list[Finished]:
+        """The `fits`, with any further training of their students."""
+        return fits
+
+    def log_likelihood(self, scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> float:
+        """How well held-out `scores` predict the `truth`, both (g, outputs), up to a constant, at mean weight 1.
+
+        By default the errors are taken to be normal.
+        """
+        return -len(truth) / 2 * float(np.log(weights @ self.loss(scores, truth) + self.least_error))
+
     @abstractmethod
-    def finish(self, stage: GoldStage, fits: list[Finished], gold: list[np.ndarray], metric: str) -> list[Finished]:
-        """The `fits`, each with its decision rule. `gold` has the positions of all the gold that each may see."""
+    def rule(self, stage: GoldStage, fit: Finished, metric: str) -> Rule:
+        """The decision rule for a fit, which may have no gold."""
 
     @abstractmethod
     def doubt(self, labels: np.ndarray, teacher: Baseline, weak: np.ndarray) -> np.ndarray:

@@ -15,10 +15,9 @@ from outgrow.spectral.backend import Array, Backend, to_host
 from outgrow.spectral.basis import Basis, Expansion, make_basis
 from outgrow.spectral.holdout import GroupHoldout, by_size, path
 from outgrow.spectral.kernels import RBF, Kernel, Linear
-from outgrow.spectral.landmarks import choose_landmarks, median_squared_distance
+from outgrow.spectral.landmarks import averaged_landmarks, choose_landmarks, median_squared_distance
 from outgrow.spectral.modes import decompose
 from outgrow.spectral.moments import Moments, sum_moments
-from outgrow.student.retrain import retrained_share
 from outgrow.student.smoother import Smoother
 
 LANDMARKS = 1024
@@ -79,19 +78,27 @@ def decompose_all(
     main: int,
     targets: np.ndarray,
     weights: np.ndarray,
+    copies: np.ndarray,
     *,
     rng: np.random.Generator,
     backend: Backend,
     more: Callable[[Sequence[tuple[slice, Basis]]], Sequence[Moments]] | None = None,
     last_layers: Sequence[slice] = (),
 ) -> Spectra:
-    """Each kernel's modes on the rows `z`, and on any `more` rows, whose moments that function sums."""
+    """Each kernel's modes on the rows `z`, and on any `more` rows, whose moments that function sums.
+
+    A saved model holds an RBF kernel's landmarks, so those are means of rows that are not `copies` of one another.
+    """
     landmarks = choose_landmarks(z, len(z), LANDMARKS, rng)
     plans = [(name, slice(0, main), k) for name, k in kernels(median_squared_distance(landmarks[:, :main])).items()]
     for columns in last_layers[:LAST_LAYERS]:
         plans.append(("last-layer rbf", columns, kernels(median_squared_distance(landmarks[:, columns]))["rbf"]))
     plans += [("n-gram", slice(main, z.shape[1]), Linear())] if z.shape[1] > main else []
-    bases = [(columns, make_basis(k, landmarks[:, columns], len(z), backend)) for _, columns, k in plans]
+    means = averaged_landmarks(z, np.unique(copies, return_index=True)[1], LANDMARKS, rng)
+    bases = [
+        (columns, make_basis(k, (landmarks if isinstance(k, Linear) else means)[:, columns], len(z), backend))
+        for _, columns, k in plans
+    ]
     sums = list(sum_all(bases, z, targets, weights))
     if more is not None:
         sums = [sampled + other for sampled, other in zip(sums, more(bases), strict=True)]
@@ -194,19 +201,17 @@ class WeakStage:
         values = np.concatenate([member.values for member in self.spectra.members])
         return Smoother.fit(self.design, values, self.weights, self.groups)
 
-    @cached_property
-    def retrained_share(self) -> float:
-        return retrained_share(self.blend)
-
     def expansions(self, coefficients: np.ndarray, intercept: np.ndarray) -> list[tuple[int, int, Expansion]]:
-        """design @ coefficients + intercept for new rows: one expansion for each kernel, with its columns."""
+        """design @ coefficients + intercept for new rows: one expansion for each kernel, with its columns.
+
+        A linear kernel's comes as weights on the columns, so that it holds none of the rows that were its landmarks.
+        """
         expansions: list[tuple[int, int, Expansion]] = []
         for member, span in zip(self.spectra.members, self.spans, strict=True):
             modes, part = member.modes, coefficients[span]
             shift = modes.intercept @ part + (0 if expansions else intercept)
-            expansions.append(
-                (member.start, member.stop, replace(modes, coefficients=modes.coefficients @ part, intercept=shift))
-            )
+            summed = replace(modes, coefficients=modes.coefficients @ part, intercept=shift)
+            expansions.append((member.start, member.stop, summed.without_linear_landmarks()))
         return expansions
 
 

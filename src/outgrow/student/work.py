@@ -6,7 +6,7 @@ It lives on a bounded sample of the rows. Any other rows add their moments to th
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -15,9 +15,10 @@ import numpy as np
 from outgrow.errors import OutgrowError
 from outgrow.spectral.backend import Array, Backend, namespace
 from outgrow.spectral.basis import Basis
-from outgrow.student.copies import find_copies, merge
+from outgrow.student.copies import find_copies, find_equal, merge
 from outgrow.student.panel import Panel
 from outgrow.student.space import Space
+from outgrow.student.subspace import Subspace
 from outgrow.student.task import Task, Teachers
 from outgrow.student.weak import Spectra, WeakStage, decompose_all, sum_all
 
@@ -93,11 +94,15 @@ def fit_work(
     rng, panel, space = np.random.default_rng([seed, 1]), Panel.fit(teachers, task), Space.fit(features, spans)
     z = space(features)
     copies, groups = find_groups(z[:, : space.main], spans, groups, rng)
+    if _is_embedded(spans):
+        space = replace(space, subspace=Subspace.fit(z[:, : space.main], groups, rng))
     more = None
     if rest is not None and np.mean(np.bincount(groups)[groups] > 1) <= COPIED:
         more = lambda bases: rest(partial(_sum_chunk, space, panel, backend, bases))  # noqa: E731
     last, targets = [slice(start, stop) for sort, start, stop in spans if sort == "last"], panel.consensus(teachers)
-    spectra = decompose_all(z, space.main, targets, weights, rng=rng, backend=backend, more=more, last_layers=last)
+    spectra = decompose_all(
+        z, space.main, targets, weights, copies, rng=rng, backend=backend, more=more, last_layers=last
+    )
     learnt = {"panel": panel, "space": space, "z": z, "copies": copies, "groups": groups, "spectra": spectra}
     return Work(seed=seed, teachers=teachers, weights=weights, **learnt, **kept)  # type: ignore[arg-type]
 
@@ -105,9 +110,19 @@ def fit_work(
 def find_groups(
     z: np.ndarray, spans: Sequence[tuple[str, int, int]], groups: np.ndarray | None, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Codes (n,) for near-copies, and for those joined to the user's `groups`."""
-    copies = find_copies(z, rng, embedded=any(sort in ("embedding", "last") for sort, _, _ in spans))
-    return copies, copies if groups is None else merge(copies, groups)
+    """Codes (n,) for near-copies, and for those joined to the user's `groups`.
+
+    Rows that differ only in their categories, as one item does from worker to worker, are a group too.
+    """
+    joined = copies = find_copies(z, rng, embedded=_is_embedded(spans))
+    content = [z[:, start:stop] for sort, start, stop in spans if sort not in ("indicator", "ngram")]
+    if content and any(sort == "indicator" for sort, _, _ in spans):
+        joined = merge(find_equal(np.hstack(content), rng, embedded=_is_embedded(spans)), copies)
+    return copies, joined if groups is None else merge(joined, groups)
+
+
+def _is_embedded(spans: Sequence[tuple[str, int, int]]) -> bool:
+    return any(sort in ("embedding", "last") for sort, _, _ in spans)
 
 
 def _sum_chunk(

@@ -39,7 +39,7 @@ class NoWorkError(OutgrowError, AttributeError):
 
 
 class _Student(BaseEstimator):
-    task: ClassVar[str]
+    task: str
     # Gold is what these estimators are for, so searches and pipelines route it without being asked.
     __metadata_request__fit: ClassVar = {"gold": True, "picked_gold": True}
     __metadata_request__score: ClassVar = {"gold": True}
@@ -208,9 +208,8 @@ class _Student(BaseEstimator):
         encoder = None if self.encoder is None else str(self.encoder)
         state = int(self.random_state) if isinstance(self.random_state, Integral) else None
         classes = getattr(self, "classes", None)
-        return Settings(
-            self.task, self.metric, self.confidence, classes, encoder, self.columns, state, seed, self.effort
-        )
+        metric = "absolute_error" if (self.task, self.metric) == ("ordinal", "error") else self.metric
+        return Settings(self.task, metric, self.confidence, classes, encoder, self.columns, state, seed, self.effort)
 
     def _run(self, data: Dataset, settings: Settings, lead: Any, **options: Any) -> Self:
         fit = pipeline.fit(data, settings, device=self.device, **options)[0]
@@ -240,7 +239,9 @@ class StudentClassifier(ClassifierMixin, _Student):
     ----------
     classes : the classes, if not all that teacher or gold use. Any other answer is then an abstention.
     confidence : the level of every interval.
-    metric : "error", or "balanced_error" to decide and judge as if all classes were equally common.
+    ordered : whether the classes are grades: numbers, or words listed in `classes` from the lowest to the highest.
+    metric : "error", or "balanced_error" to decide and judge as if all classes were equally common. For grades,
+        "error" is the mean absolute error.
     effort : "fast", "default" or "high": how much time is spent on reading text, unless an `encoder` is named.
     encoder : a hub name or a folder, for text or image columns.
     columns : the kinds of columns that should not be guessed, such as {"note": "text", "zip": "category"}.
@@ -254,12 +255,13 @@ class StudentClassifier(ClassifierMixin, _Student):
     notes_ : sentences on what the fit did with the input.
     """
 
-    task, _scorer = "classification", staticmethod(accuracy_score)
+    _scorer = staticmethod(accuracy_score)
 
     def __init__(
         self,
         *,
         classes: Any = None,
+        ordered: bool = False,
         confidence: float = 0.95,
         metric: str = "error",
         effort: str = "default",
@@ -270,6 +272,11 @@ class StudentClassifier(ClassifierMixin, _Student):
     ) -> None:
         self.classes, self.confidence, self.metric, self.effort = classes, confidence, metric, effort
         self.encoder, self.columns, self.device, self.random_state = encoder, columns, device, random_state
+        self.ordered = ordered
+
+    @property
+    def task(self) -> str:  # type: ignore[override]
+        return "ordinal" if self.ordered else "classification"
 
     @property
     def classes_(self) -> np.ndarray:
@@ -307,7 +314,7 @@ class StudentRegressor(RegressorMixin, _Student):
         self.encoder, self.columns, self.device, self.random_state = encoder, columns, device, random_state
 
     def predict_interval(self, X: Any, teacher: Any = None) -> np.ndarray:
-        """Bounds (rows, 2) that hold the truth for a `confidence` share of rows; with no gold, the teacher's answer."""
+        """Bounds (rows, 2) that hold the truth for a `confidence` share of rows. With no gold they are NaN."""
         annotation = self.annotate(X, teacher)
         return np.c_[annotation.low, annotation.high]
 
@@ -318,7 +325,8 @@ def load(path: PathLike) -> StudentClassifier | StudentRegressor:
     """The model that `save` or `save_work` wrote, or that `outgrow fit` did. Nothing in the file is run."""
     saved = read_model(path)
     settings = vars(saved.model.settings)
-    student = next(kind for kind in _Student.__subclasses__() if kind.task == settings["task"])()
+    is_numbers = settings["task"] == StudentRegressor.task
+    student = StudentRegressor() if is_numbers else StudentClassifier(ordered=settings["task"] == "ordinal")
     student.set_params(**{name: settings[name] for name in student.get_params() if name in settings})
     if settings["classes"] is not None:
         student.set_params(classes=list(settings["classes"]))

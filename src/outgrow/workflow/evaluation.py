@@ -9,6 +9,7 @@ from outgrow.errors import OutgrowError
 from outgrow.schema.identity import row_ids, sample_id
 from outgrow.spectral.backend import Backend, to_host
 from outgrow.student.panel import rows_of
+from outgrow.student.subspace import leading_directions
 from outgrow.student.weak import COORDINATES
 from outgrow.student.work import find_groups
 from outgrow.workflow.dataset import Dataset, draw_sample
@@ -43,6 +44,7 @@ def evaluate(model: Model, data: Dataset, device: str | None) -> tuple[dict[str,
     features, rng = to_host(featurizer.transform(X, device)), np.random.default_rng(0)
     z = predictor.space(features)[:, : predictor.space.main]
     groups = find_groups(z, featurizer.spans, data.groups_at(at), rng)[1]
+    centred = z - z.mean(axis=0)
     student = task.predictions(predictor.outputs(features, (), backend)[0])
     sample = evidence.Sample(
         task.scale,
@@ -51,7 +53,7 @@ def evaluate(model: Model, data: Dataset, device: str | None) -> tuple[dict[str,
         gold,
         truth[gold],
         groups=groups if groups.max() + 1 < len(groups) else None,
-        coordinates=_leading_directions(z - z.mean(axis=0), rng),
+        coordinates=(centred @ leading_directions(centred, COORDINATES, rng)).astype(np.float64),
         weak=student,
     )
     outputs = {
@@ -60,11 +62,3 @@ def evaluate(model: Model, data: Dataset, device: str | None) -> tuple[dict[str,
     }
     verdicts = evidence.compare(sample, outputs, metric=settings.metric, confidence=settings.confidence)
     return verdicts, len(gold), len(given) - len(gold)
-
-
-def _leading_directions(centred: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Roughly the first principal components, by two steps of the power method."""
-    directions = rng.standard_normal((centred.shape[1], COORDINATES), np.float32)
-    for _ in range(2):
-        directions = np.linalg.qr(centred.T @ (centred @ directions))[0]
-    return (centred @ directions).astype(np.float64)

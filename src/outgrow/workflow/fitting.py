@@ -20,6 +20,7 @@ from outgrow.io.readers import is_parquet
 from outgrow.io.source import Hints
 from outgrow.io.tables import Table
 from outgrow.schema.answers.choice import choose_task
+from outgrow.schema.answers.classes import ClassCodec
 from outgrow.schema.answers.teachers import Labels
 from outgrow.schema.kinds import guess_kind
 from outgrow.schema.leaks.forgotten import forgotten_gold
@@ -192,16 +193,21 @@ def _is_text(blocks: Blocks, name: str) -> bool:
 
 def _task(request: Request, data: Dataset, notes: list[str]) -> str:
     """The task that the options imply or, with a note that says why, the one that the answers suggest."""
-    implied = [name for name, task in TASKS.items() if request.metric in task.metrics]
-    if request.metric and not implied:
-        names = ", ".join(name for task in TASKS.values() for name in task.metrics)
+    if request.metric and not any(request.metric in task.metrics for task in TASKS.values()):
+        names = ", ".join(dict.fromkeys(name for task in TASKS.values() for name in task.metrics))
         raise OutgrowError(f"There is no metric {request.metric!r}. Choose from {names}.")
-    implied += filter(None, [request.task, "classification" if request.classes else None])
-    if len(set(implied)) > 1:
+    implied = [
+        name
+        for name, task in TASKS.items()
+        if request.task in (None, name)
+        and request.metric in (None, *task.metrics)
+        and (not request.classes or task.codec is ClassCodec)
+    ]
+    if not implied:
         raise OutgrowError("--task, --metric and --classes disagree on whether answers are classes. Leave one out.")
     plain = [given.cells for given in data.answers.values() if isinstance(given, Labels) and given.confidence is None]
-    if implied or len(plain) < len(data.answers):
-        return implied[0] if implied else "classification"
+    if len(implied) < len(TASKS) or len(plain) < len(data.answers):
+        return implied[0]
     task, why = choose_task(plain, data.gold or data.picked_gold)
     notes += filter(None, [why])
     return task

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from outgrow.errors import OutgrowError
-from outgrow.evidence import Verdict
+from outgrow.evidence import Margin, Verdict
 from outgrow.features.categories import CategoryFeatures
 from outgrow.features.encoders.sentences import SentenceEncoder
 from outgrow.features.encoders.vision import VisionEncoder
@@ -40,8 +40,10 @@ from outgrow.student.outcome import Gold
 from outgrow.student.panel import Panel
 from outgrow.student.predictor import Predictor, View
 from outgrow.student.space import Space
+from outgrow.student.subspace import Subspace
 from outgrow.student.task import Teachers
 from outgrow.student.tasks.classification import Classification, ClassRule
+from outgrow.student.tasks.ordinal import GradeRule, Grading
 from outgrow.student.tasks.regression import NumberRule, Regression
 from outgrow.student.weak import Member, Spectra
 from outgrow.student.work import Work
@@ -98,7 +100,7 @@ RECORDS: dict[str, tuple[Any, str]] = {
     "model": (Model, "settings codec featurizer predictor verdicts seen roles"),
     "settings": (Settings, "task metric confidence classes encoder columns random_state seed effort"),
     "roles": (Roles, "teachers probabilities confidence gold picked_gold group"),
-    "class answers": (ClassCodec, "names classes order usual"),
+    "class answers": (ClassCodec, "names classes order usual is_listed"),
     "number answers": (NumberCodec, "names marks unit out_of"),
     "schema": (Schema, "fields names named left_out"),
     "field": (Field, "name kind convention unit lenient width"),
@@ -118,22 +120,26 @@ RECORDS: dict[str, tuple[Any, str]] = {
     ),
     "image encoder": (VisionEncoder, "name revision shortest size resample width"),
     "predictor": (Predictor, "space panel views curve bend votes chosen rule"),
-    "space": (Space, "centre scale low high bend main reach"),
+    "space": (Space, "centre scale low high bend main reach subspace"),
+    "subspace": (Subspace, "centre directions limit"),
     "panel": (Panel, "task trust steady"),
     "classification": (Classification, "classes"),
     "regression": (Regression, "centre unit reach"),
+    "grading": (Grading, "values"),
     "view": (View, "start stop expansion"),
     "expansion": (Expansion, "kernel origin landmarks coefficients intercept dtype"),
     "linear": (Linear, ""),
     "polynomial": (Polynomial, "gamma degree coef0"),
     "rbf": (RBF, "gamma"),
     "curve": (Curve, "knots mean scale"),
-    "class rule": (ClassRule, "sharpness own_weight offsets head_start kept temperatures"),
-    "number rule": (NumberRule, "own_weight change low high slack reach keep_wild margins"),
+    "class rule": (ClassRule, "sharpness own_weight offsets head_start floors temperatures"),
+    "number rule": (NumberRule, "own_weight change low high slack reach keep_wild exact commonest margins"),
+    "margin": (Margin, "knots sizes"),
+    "grade rule": (GradeRule, "task own_weight student_weights label_weights keeps"),
     "verdict": (
         Verdict,
         "outcome gain low high subject metric confidence gold_rows gold_groups look baseline teacher_error "
-        "answered_gain alternatives more_labels reason unchanged",
+        "answered_gain alternatives more_labels reason unchanged kappas",
     ),
     "seen": (Seen, "ids repeat among table rows"),
     "fit": (Fit, "model work gold ledger ids fingerprint"),
@@ -156,6 +162,10 @@ _NAMES = {kind: name for name, (kind, _) in RECORDS.items()}
 
 
 def write_model(path: PathLike, saved: Saved) -> None:
+    """A model without its work is for sharing, so the reasons for leaving columns out, which may quote cells, go."""
+    if isinstance(model := saved.content, Model) and (schema := model.featurizer.schema):
+        schema = replace(schema, left_out=dict.fromkeys(schema.left_out, "left out by the fit"))
+        saved = replace(saved, content=replace(model, featurizer=replace(model.featurizer, schema=schema)))
     arrays: dict[str, np.ndarray] = {}
     write_container(path, pack(saved, arrays), arrays)
 
@@ -164,7 +174,7 @@ def read_model(path: PathLike) -> Saved:
     """A model file, or the one in a run folder."""
     version, document, arrays = read_container(Path(path, MODEL) if Path(path).is_dir() else path)
     try:
-        return unpack(migration.model_file(document, arrays) if version == 1 else document, arrays)
+        return unpack(migration.model_file(version, document, arrays), arrays)
     except (KeyError, TypeError, AttributeError) as error:
         raise OutgrowError(f"{path} is damaged or is not an outgrow model: {error!r}. Fit the model again.") from error
 

@@ -1,4 +1,4 @@
-"""Documents of format 1 as documents of today's format. This is the only code that knows format 1.
+"""Documents of earlier formats as documents of today's. This is the only code that knows them.
 
 Arrays are put in place of their names, which `formats` takes as they are.
 """
@@ -26,8 +26,34 @@ _LAST_LAYER: Document = {"inner": (), "keeps_end": False, "lower": False, "uncas
 _NO_ROLES: Document = {"teachers": []} | dict.fromkeys(["probabilities", "confidence", "gold", "picked_gold", "group"])
 
 
-def model_file(meta: Document, arrays: Mapping[str, np.ndarray]) -> Document:
+def model_file(version: int, document: Document, arrays: Mapping[str, np.ndarray]) -> Document:
     """A file from `save`, `save_work` or the command line."""
+    document = _format_2(document, arrays) if version < 2 else document
+    if version < 3:
+        content = document["content"]
+        _format_3(content.get("model", content), arrays)
+        if "work" in content:
+            content["work"]["space"]["subspace"] = None
+    return document
+
+
+def _format_3(model: Document, arrays: Mapping[str, np.ndarray]) -> None:
+    """Change a model in place. Its rule kept some classes outright, and had one width for all intervals."""
+    rule, verdicts = model["predictor"]["rule"], dict(model["verdicts"]["pairs"])
+    model["predictor"]["space"]["subspace"] = None
+    model["codec"]["is_listed"] = model["settings"]["classes"] is not None
+    for verdict in verdicts.values():
+        verdict["kappas"] = None
+    if rule["record"] == "class rule":
+        kept = arrays[rule["kept"]["array"]] if isinstance(rule["kept"], dict) else rule["kept"]
+        rule["floors"] = np.where(kept, 0.0, 1.0)
+    else:  # without gold, its intervals were about the teacher's answer and not the truth
+        widths = [*rule["margins"], rule["margins"][1]] if verdicts["labels"]["gold_rows"] else []
+        margins = [_record("margin", knots=np.zeros(1), sizes=np.array([width])) for width in widths]
+        rule.update(exact=(0.0, 0.0), commonest=0.0, margins=margins)
+
+
+def _format_2(meta: Document, arrays: Mapping[str, np.ndarray]) -> Document:
     task, recipe, verdict = meta["task"], meta.get("command_line") or {}, meta["verdicts"]["labels"]
     predictor, loop, seen = (_tree(meta.get(name), arrays) for name in ("predictor", "loop", "seen"))
     predictor["rule"]["margins"] = predictor["margins"]

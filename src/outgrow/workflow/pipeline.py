@@ -23,7 +23,7 @@ from outgrow.schema import cells
 from outgrow.schema.answers.slips import check_gold_column
 from outgrow.schema.identity import row_ids, sample_id
 from outgrow.schema.leaks.byproducts import Known
-from outgrow.schema.selection import infer_schema
+from outgrow.schema.selection import ITEM_ID, infer_schema
 from outgrow.spectral.backend import Backend, one_thread_if, to_host
 from outgrow.student.crossfit import SMALL_ROWS
 from outgrow.student.outcome import Gold, Outcome
@@ -119,6 +119,8 @@ def _weak_fit(
     if isinstance(X, Table):
         whole = None if X.source.is_file else data.X  # a file's numbers are text, and slow to read once more
         schema = infer_schema(X, settings.columns or {}, Known.of(data.codec, teachers, truth[at]), notes, whole)
+        for name in (name for name, reason in schema.left_out.items() if reason == ITEM_ID and groups is None):
+            groups = replace(data, groups=X.column(name)).groups_at(np.arange(len(X)))
     typed = schema.read(X) if schema else X
     ids, featurizer = row_ids(schema, typed), Featurizer.fit(schema, typed, settings.encoder, notes, settings.effort)
     fields = [astuple(field) for field in schema.fields] if schema else None
@@ -206,6 +208,10 @@ def _notes(data: Dataset, work: Work, outcome: Outcome) -> list[str]:
     copied = float(np.mean(np.bincount(work.copies)[work.copies] > 1))
     if copied >= 0.01:
         notes.append(f"{copied:.0%} of the rows have near-copies. Each is judged as if its copies had not been seen.")
+    if outcome.stage.items.pools:
+        notes.append(
+            "The gold shows that the rows of a group are one item, so their answers are pooled into one label."
+        )
     if assessment.suspect_rows:
         notes.append(f"The gold in {list_rows(assessment.suspect_rows)} is far from both teacher and labels. Check it.")
     teachers, rows = (data.teachers, data.numbers) if data.teachers else (work.teachers, work.rows)
@@ -213,7 +219,7 @@ def _notes(data: Dataset, work: Work, outcome: Outcome) -> list[str]:
     picked = len(outcome.stage.known) - verified
     if picked and not outcome.final.correction.used_picked:
         notes.append(
-            f"{picked:,} gold rows that are not random keep their labels and correct their near-copies. They change "
+            f"{picked:,} gold rows that are not random keep their labels and correct their copies. They change "
             "little else, as no random gold shows that more would help."
         )
     return notes

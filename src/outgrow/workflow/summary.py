@@ -43,6 +43,7 @@ def verdicts(judged: Mapping[str, Verdict]) -> dict[str, Any]:
     return {
         name: verdict.to_dict()
         | {"sentence": str(verdict), "notes": verdict.notes, "close_behind": verdict.close_behind}
+        | {"kappa_sentence": verdict.notes_by_kind.get("kappas")}
         for name, verdict in judged.items()
     }
 

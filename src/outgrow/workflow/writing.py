@@ -23,8 +23,8 @@ from outgrow.workflow.layout import Layout
 from outgrow.workflow.model import Model
 
 UNFAMILIAR = "outgrow_unfamiliar"
-OUTPUTS = ("outgrow_label", "outgrow_confidence", "outgrow_low", "outgrow_high", UNFAMILIAR)
-_CONFIDENCE_DIGITS = 6
+OUTPUTS = ("outgrow_label", "outgrow_expected", "outgrow_confidence", "outgrow_low", "outgrow_high", UNFAMILIAR)
+_DIGITS = 6
 
 Counts = Counter[str]
 """How many rows are "unfamiliar", and how many labels "changed" from the first teacher's answer."""
@@ -68,10 +68,13 @@ class Labeller:
                 if name in self.layout.roles.named or name in self.model.featurizer.used:
                     free = next(f"{name}_{n}" for n in count(1) if not block.lookup(f"{name}_{n}"))
                     cells = cells.add_column(position, free, column)
-        sure = annotation.confidence
-        confidence = None if sure is None else np.round(np.asarray(sure, np.float64), _CONFIDENCE_DIGITS)
+        expected, confidence = (
+            None if column is None else np.round(np.asarray(column, np.float64), _DIGITS)
+            for column in (annotation.expected, annotation.confidence)
+        )
         values = (
             annotation.labels,
+            expected,
             confidence,
             annotation.low,
             annotation.high,
@@ -79,7 +82,7 @@ class Labeller:
         )
         for name, column in zip(OUTPUTS, values, strict=True):
             if column is not None:
-                cells = cells.append_column(name, pa.array(column))
+                cells = cells.append_column(name, pa.array(column, from_pandas=True))
         return cells
 
 

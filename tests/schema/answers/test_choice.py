@@ -43,5 +43,5 @@ def test_gold_tells_ratings_from_class_numbers(top):
         anywhere = np.where(rng.random(1_000) < 0.3, rng.integers(1, top + 1, 1_000), truth)
         ratings.append(choose(near, gold)[0])
         numbered.append(choose(anywhere, gold)[0])
-    assert ratings.count("regression") >= 38
+    assert ratings.count("ordinal" if top <= 20 else "regression") >= 38
     assert numbered.count("classification") >= 38

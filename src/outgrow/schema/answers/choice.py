@@ -1,4 +1,4 @@
-"""Classes or numbers? The choice that the command line makes when it is not told."""
+"""Classes, grades or numbers? The choice that the command line makes when it is not told."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ import numpy as np
 from outgrow.errors import OutgrowError
 from outgrow.schema.answers.amounts import read_amounts
 from outgrow.schema.answers.column import Cells
-from outgrow.schema.answers.spelling import refuses
+from outgrow.schema.answers.spelling import key, refuses
 from outgrow.schema.cells import spaced_out
 
-# Up to this many whole numbers are classes unless gold shows an order. Ratings taken for classes lose a little;
+# Up to this many whole numbers are classes, or grades if gold shows an order. Grades taken for classes lose a little;
 # class numbers taken for amounts give nonsense.
 _FEW = 20
 _SAMPLE = 5_000  # rows that tell words from numbers: more cost time on free text
@@ -30,8 +30,8 @@ def choose_task(teachers: Sequence[Cells], gold: Cells | None) -> tuple[str, str
         task, reason = _choose(teachers, gold)
     except OutgrowError:  # 1,234 or inf: the task's own reader names the cell
         return "regression", None
-    other = "regression" if task == "classification" else "classification"
-    return task, f"Chose {task}, because {reason}. Pass --task {other} to change that."
+    others = " or ".join(f"--task {name}" for name in ("classification", "ordinal", "regression") if name != task)
+    return task, f"Chose {task}, because {reason}. Pass {others} to change that."
 
 
 def _choose(teachers: Sequence[Cells], gold: Cells | None) -> tuple[str, str]:
@@ -53,7 +53,10 @@ def _choose(teachers: Sequence[Cells], gold: Cells | None) -> tuple[str, str]:
     answers = np.stack([amounts.numbers[checked] for amounts in said])
     near = _misses_are_near(answers, truth[checked])
     if near:
-        return "regression", f"the answers are {span} and the teacher's misses land near gold, as ratings do"
+        task = (
+            "ordinal" if len(values) <= _FEW and all(map(_is_plain, filter(None, [*teachers, gold]))) else "regression"
+        )
+        return task, f"the answers are {span} and the teacher's misses land near gold, as ratings do"
     agree = (answers == truth[checked]).sum() > 0.25 * np.isfinite(answers).sum()
     numbered = values[0] in (0, 1) and values[-1] < 1.05 * len(values) and 5 * len(values) <= len(truth)
     if len(values) <= _FEW or agree or (numbered and not checked.any()):
@@ -79,6 +82,11 @@ def _is_words(columns: Sequence[Cells]) -> bool:
                 return True
             words += sum(not refuses(text) for text in cells.array.filter(amounts.unread).to_pylist())
     return words > 0 and 3 * words > numbers
+
+
+def _is_plain(cells: Cells) -> bool:
+    """Whether every answer that holds a number is that number alone, and so can name a class."""
+    return all(re.fullmatch(r"-?\d+|\D*", key(value)) for value in cells.values)
 
 
 def _misses_are_near(answers: np.ndarray, truth: np.ndarray) -> bool:

@@ -40,16 +40,18 @@ class UnknownClassError(OutgrowError):
 class ClassCodec:
     """Reads teachers and gold as positions in `classes`, each row the same way at fit and ever after.
 
-    classes  sorted, in the user's type
-    order    the class of each column of a matrix without headers
-    usual    per teacher, the confidence to assume for a label that has none; None if it gives only labels
-    notes    what the fit read other than as typed. They quote rows, and are not saved
+    classes    sorted, in the user's type
+    order      the class of each column of a matrix without headers
+    usual      per teacher, the confidence to assume for a label that has none; None if it gives only labels
+    is_listed  whether the user gave the classes, and so their `order`
+    notes      what the fit read other than as typed. They quote rows, and are not saved
     """
 
     names: tuple[str, ...]
     classes: np.ndarray
     order: tuple[int, ...]
     usual: tuple[float | None, ...]
+    is_listed: bool = False
     notes: tuple[str, ...] = ()
 
     @classmethod
@@ -76,7 +78,7 @@ class ClassCodec:
         limits.CLASSES.check(len(ordered))
         order = np.arange(len(ordered)) if listed is None else np.searchsorted(ordered, listed)
         codec = cls(tuple(given), ordered, tuple(order.tolist()), tuple(map(_usual_confidence, given.values())))
-        return replace(codec, notes=codec._review(given, golds))
+        return replace(codec, is_listed=listed is not None, notes=codec._review(given, golds))
 
     def teachers(self, y: Any) -> tuple[np.ndarray, ...]:
         """Per teacher, in the form it had at fit: codes (n,) with -1, or probabilities (n, C) with NaN rows."""

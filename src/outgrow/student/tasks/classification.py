@@ -9,23 +9,24 @@ import numpy as np
 from scipy.special import softmax
 
 from outgrow.evidence import Baseline, Nominal
+from outgrow.evidence.metrics import divide
 from outgrow.schema.answers.classes import ClassCodec
+from outgrow.student import averaging
 from outgrow.student.crossfit import Finished
-from outgrow.student.gold import FEWEST, Correction, GoldStage
-from outgrow.student.logistic import best_scale, fit_logistic
+from outgrow.student.gold import GoldStage
+from outgrow.student.logistic import fit_logistic
 from outgrow.student.retrain import Start, retrain
 from outgrow.student.task import Annotation, Rule, Task, Teachers, Terms
 
-CAUTION = 18.0
-"""With g gold rows the teacher's class gets a head start of (CAUTION / g)^2 in log odds; with fewer, it stays.
-More protects a good teacher from a little unlucky gold, and wastes a little good gold."""
-RARE, PROOF = 0.3, 5
-"""A class under RARE times an even share keeps the teacher's label until gold has shown it wrong PROOF times."""
-FREE_SHARPNESS, FREE_OWN, FREE_TILT = 0.4, 0.25, 1.0
-"""With no gold: the scale of the scores, the row's own teacher beside them, and how far doubtful rows lean to rarer
-classes. More lean mends a teacher that overuses one class, and costs where classes really are uneven."""
-FITTING_CELLS = 400_000
-"""Rows times classes from which a few numbers are fitted. More would change none of them."""
+SPREAD = 0.3
+"""The prior deviation of a weight in log odds, as a share of the usual sharpness. More trusts a little gold more."""
+OWN = 0.7
+"""The first guess of the row's own weight, as a share of the linear fit's, which is too high on sure rows."""
+RETRAINED = 0.7
+"""The retrained share of the score: this with no gold, and otherwise this times 1 - 1 / classes, since gold tells more
+of each class when they are few. More finds clusters better, and entrenches mistakes where classes overlap."""
+PLAIN_SHARPNESS, PLAIN_OWN = 0.35, 0.25
+"""With no gold: the sharpness at unit spread as a share of the usual, and the row's own weight as a share of that."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Classification(Task):
 
     classes: int
     name, codec, metrics = "classification", ClassCodec, Nominal.metrics
-    decay, heavy_tails, shifts, least_error = 1.0, False, False, 1.0
+    decay, shifts, least_error = 1.0, False, 1.0
 
     @classmethod
     def of(cls, codec: ClassCodec) -> Self:
@@ -53,6 +54,11 @@ class Classification(Task):
         """The uniform answer, so that a rule's firing says something even when all the others agree."""
         return 1 / self.classes
 
+    @property
+    def usual(self) -> float:
+        """The sharpness that turns scores near one-hot vectors into log odds, as it tends to be."""
+        return 2.4 * (1 + float(np.log(self.classes)))
+
     def targets(self, answers: np.ndarray) -> np.ndarray:
         if answers.ndim == 2:
             return answers
@@ -64,57 +70,118 @@ class Classification(Task):
     def loss(self, outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
         return outputs.argmax(axis=1) != truth.argmax(axis=1)
 
-    def finish(self, stage: GoldStage, fits: list[Finished], gold: list[np.ndarray], metric: str) -> list[Finished]:
-        """Each student is also retrained on its own labels. Balanced error takes classes as equally common."""
-        pairs = [_fit_rule(stage, fit.correction, fit.terms, seen) for fit, seen in zip(fits, gold, strict=True)]
-        share = stage.weak.retrained_share
-        scores, retrained = retrain(stage.weak.smoother, [start for _, start in pairs], share)
-        balanced = metric == "balanced_error"
-        rules = [replace(rule, offsets=-np.log(start.shares)) if balanced else rule for rule, start in pairs]
-        return [
-            replace(fit, rule=rule, terms=replace(fit.terms, score=score.T), share=1 - share, retrained=coordinates)
-            for fit, rule, score, coordinates in zip(fits, rules, scores, retrained, strict=True)
-        ]
+    def refined(self, stage: GoldStage, fits: list[Finished]) -> list[Finished]:
+        """Each student is retrained on its own labels."""
+        share = RETRAINED * (1 - 1 / self.classes if len(fits[0].correction.rows) else 1)
+        scores, retrained = retrain(stage.weak.smoother, [self._start(stage, fit) for fit in fits], share)
+        refined = []
+        for fit, score, coordinates in zip(fits, scores, retrained, strict=True):
+            rows, held_out = stage.known[fit.correction.rows], fit.held_out.score
+            # A gold row's neighbours have learnt from it, which flatters its retrained score. Half of the step counts.
+            step = score.T[rows] - (1 - share) * fit.terms.score[rows] - share * held_out
+            terms = {
+                "terms": replace(fit.terms, score=score.T),
+                "held_out": replace(fit.held_out, score=held_out + step / 2),
+            }
+            refined.append(replace(fit, **terms, share=1 - share, retrained=coordinates))  # type: ignore[arg-type]
+        return refined
+
+    def log_likelihood(self, scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> float:
+        return self._logistic([scores], truth * weights[:, None])[1]
+
+    def rule(self, stage: GoldStage, fit: Finished, metric: str) -> ClassRule:
+        """Balanced error takes the classes as equally common."""
+        offsets = -np.log(self._shares(stage, fit)) if metric == "balanced_error" else np.zeros(self.classes)
+        rule, rows = ClassRule(*self._weigh(stage, fit), offsets, 0.0, np.zeros(self.classes)), fit.correction.rows
+        if not len(rows) or not stage.is_enough:
+            return rule
+        terms = stage.items.pooled_terms(fit.terms)
+        logits, said, truth = rule.logits(terms), self.scale.decide(terms.answer), stage.truth[rows]
+        at_gold, labels = said[stage.known[rows]], logits.argmax(axis=1)
+        start = averaging.head_start((said >= 0) & (labels != said), (at_gold >= 0) & (at_gold != truth.argmax(axis=1)))
+        probabilities = softmax(logits, axis=1)
+        probabilities[stage.known[rows]] = truth
+        return replace(rule, head_start=start, floors=_floors(probabilities, said, labels, stage.weak.weights))
 
     def doubt(self, labels: np.ndarray, teacher: Baseline, weak: np.ndarray) -> np.ndarray:
         return 1.0 - labels[np.arange(len(labels)), teacher.answers]
 
+    def _logistic(self, features: list[np.ndarray], truth: np.ndarray) -> tuple[np.ndarray, float]:
+        """The first feature's weight starts from the usual sharpness, and any other's from 0."""
+        mean = self.usual * np.eye(len(features))[0]
+        return fit_logistic(features, truth, mean, np.full(len(features), SPREAD * self.usual))
+
+    def _weigh(self, stage: GoldStage, fit: Finished) -> tuple[float, float]:
+        """The weights of the score and of the row's own teacher, by logistic regression on the held-out gold."""
+        rows, terms, own = fit.correction.rows, fit.held_out, OWN * fit.correction.own
+        if not len(rows):
+            squares = np.sum((stage.weak.blend - stage.weak.spectra.mean) ** 2, axis=1)
+            spread = max(float(np.average(squares, weights=stage.weak.weights)) ** 0.5, 0.1)
+            return PLAIN_SHARPNESS * self.usual / spread, PLAIN_OWN * PLAIN_SHARPNESS * self.usual / spread
+        features = [terms.score + terms.votes + own * terms.own, terms.own]
+        sharpness, extra = self._logistic(features, fit.correction.truth * fit.correction.weights[:, None])[0]
+        sharpness = max(float(sharpness), 0.1 * self.usual)
+        return sharpness, float(extra) + own * sharpness
+
+    def _shares(self, stage: GoldStage, fit: Finished) -> np.ndarray:
+        """Each class's estimated share of the rows (classes,)."""
+        weights = stage.weak.weights / stage.weak.weights.sum()
+        shares = weights @ fit.terms.score + fit.correction.own * (weights @ fit.terms.own)
+        shares = np.maximum(shares, np.minimum(0.1 / self.classes, stage.weak.spectra.mean + 1e-3 / self.classes))
+        return shares / shares.sum()
+
+    def _start(self, stage: GoldStage, fit: Finished) -> Start:
+        """With no gold, doubtful rows lean to the rarer classes, since teachers tend to overuse the common ones."""
+        (sharpness, own_weight), shares = self._weigh(stage, fit), self._shares(stage, fit)
+        evidence = np.float32(own_weight) * fit.terms.own.T
+        if stage.panel.several:
+            evidence += np.float32(sharpness) * fit.terms.votes.T
+        # A held-out row must not hear its own teacher back from its neighbours, as no new row would.
+        evidence[:, np.delete(stage.known, fit.seen)] = 0
+        tilt = np.ones(self.classes) if len(fit.correction.rows) else 1 / shares
+        codes = stage.truth[fit.seen].argmax(axis=1)
+        return Start(fit.terms.score.T, sharpness, evidence, shares, tilt, stage.known[fit.seen], codes)
+
 
 @dataclass(frozen=True)
 class ClassRule(Rule):
-    """Probabilities are the softmax of sharpness * (score + votes) + own_weight * own + offsets.
+    """A label's log odds are sharpness * (score + votes) + own_weight * own + offsets, and a `head_start` for the
+    teacher's class. That class stays unless its probability is under its entry in `floors` (classes,).
 
-    The teacher's class gets a `head_start`, and always wins if it is `kept` (classes,). The two `temperatures`, the
-    student's and the labels', calibrate the probabilities and change no decision.
+    The two `temperatures`, the student's and the labels', calibrate the probabilities and change no decision.
     """
 
     sharpness: float
     own_weight: float
     offsets: np.ndarray
     head_start: float
-    kept: np.ndarray
+    floors: np.ndarray
     temperatures: tuple[float, float] = (1.0, 1.0)
 
     def student(self, score: np.ndarray) -> np.ndarray:
         return softmax((self.sharpness * score + self.offsets) / self.temperatures[0], axis=1)
 
-    def labels(self, terms: Terms) -> np.ndarray:
-        logits = self.sharpness * (terms.score + terms.votes) + self.own_weight * terms.own + self.offsets
+    def logits(self, terms: Terms) -> np.ndarray:
+        logits = self.sharpness * (terms.score + terms.votes) + self.own_weight * terms.own
+        logits += self.offsets.astype(logits.dtype)
         rows = np.flatnonzero(~np.isnan(terms.answer[:, 0]))
+        logits[rows, terms.answer[rows].argmax(axis=1)] += self.head_start
+        return logits
+
+    def labels(self, terms: Terms) -> np.ndarray:
+        logits, rows = self.logits(terms).astype(np.float64), np.flatnonzero(~np.isnan(terms.answer[:, 0]))
         said = terms.answer[rows].argmax(axis=1)
-        logits[rows, said] += self.head_start
-        rows, said = rows[self.kept[said]], said[self.kept[said]]
-        logits[rows, said] = np.maximum(logits[rows, said], logits[rows].max(axis=1) + 0.01)
+        kept = softmax(logits, axis=1)[rows, said] >= self.floors[said]
+        rows, said = rows[kept], said[kept]
+        is_ahead = logits[rows].argmax(axis=1) == said
+        logits[rows, said] = logits[rows].max(axis=1) + 0.01 * ~is_ahead
         return softmax(logits / self.temperatures[1], axis=1)
 
-    def unchanged(self) -> Self:
-        return replace(self, kept=np.ones_like(self.kept))
-
     def calibrated(self, stage: GoldStage, terms: Terms, held_out: dict[str, np.ndarray], confidence: float) -> Self:
-        """Temperature scaling."""
-        repeats, count, _ = held_out["labels"].shape
-        if count >= FEWEST:
-            truth = stage.truth[:count] * (stage.weights / stage.weights.mean())[:count, None] / repeats
+        """Temperature scaling, on the teacher's answers if there is too little gold."""
+        if stage.is_enough:
+            weights = stage.weights[: stage.random, None]
+            truth = stage.truth[: stage.random] * weights / weights.mean() / len(held_out["labels"])
             student, labels = (_temperature(held_out[name], truth) for name in ("student", "labels"))
             return replace(self, temperatures=(student, labels))
         answered = terms.at(np.flatnonzero(~np.isnan(terms.answer[:, 0])))
@@ -123,65 +190,27 @@ class ClassRule(Rule):
         )
         return replace(self, temperatures=(temperature, temperature))
 
-    def annotate(self, task: Any, outputs: np.ndarray, teachers: Teachers, answered: np.ndarray) -> Annotation:
+    def annotate(self, task: Any, outputs: np.ndarray, teachers: Teachers, answer: np.ndarray) -> Annotation:
         codes = outputs.argmax(axis=1).astype(np.int32)
         return Annotation(codes, outputs.max(axis=1), None, None, np.zeros(len(codes), bool))
 
 
-def _fit_rule(stage: GoldStage, fit: Correction, terms: Terms, gold: np.ndarray) -> tuple[ClassRule, Start]:
-    """The rule, and where retraining starts, from the fit's `terms` on all rows. `gold` is all that the fit may see."""
-    classes, weights = terms.score.shape[1], stage.weak.weights
-    usual = 2 + 2 * np.log(classes)  # the sharpness that scores near one-hot vectors tend to need
-    if len(fit.rows):
-        sharpness, own_weight = _weigh(stage, fit, terms, usual)
-        shares, rare = _shares(stage, fit, terms)
-        tilt = np.maximum(RARE / (classes * shares), 1)  # least squares would let common classes mask the rare
-        head_start, kept = (CAUTION / len(fit.rows)) ** 2, rare | (len(fit.rows) < CAUTION)
-    else:
-        spread = np.sqrt(np.average(np.sum((terms.score - stage.weak.spectra.mean) ** 2, axis=1), weights=weights))
-        sharpness = FREE_SHARPNESS * usual / max(float(spread), 0.1)
-        shares = stage.weak.spectra.mean + 1e-3 / classes
-        own_weight, tilt, head_start, kept = FREE_OWN * sharpness, shares**-FREE_TILT, 0.0, np.ones(classes, bool)
-    evidence = np.float32(own_weight) * terms.own.T
-    if stage.panel.several:
-        evidence += np.float32(sharpness) * terms.votes.T
-    # A held-out row must not hear its own teacher back from its neighbours, as no new row would.
-    evidence[:, np.delete(stage.known, gold)] = 0
-    codes = stage.truth[gold].argmax(axis=1)
-    start = Start(terms.score.T, sharpness, evidence, shares / shares.sum(), tilt, stage.known[gold], codes)
-    return ClassRule(float(sharpness), float(own_weight), np.zeros(classes), head_start, kept), start
+def _floors(probabilities: np.ndarray, said: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each class whose expected F1 the `labels` (n,) would lower, half of its F1 in what the teacher `said` (n,).
 
+    Taking a row out of a class raises that class's F1 just if the row's probability is under half of it (Lipton, Elkan
+    and Naryanaswamy, 2014). The other classes get 1, which holds no row back.
+    """
 
-def _weigh(stage: GoldStage, fit: Correction, terms: Terms, usual: float) -> tuple[float, float]:
-    """The weights of the score and of the row's own teacher, by logistic regression on the held-out gold."""
-    few = slice(0, None, -(-fit.held_out.size // FITTING_CELLS))
-    rows, held_out = fit.rows[few], fit.held_out[few]
-    own = terms.own[stage.known[rows]]
-    truth = stage.truth[rows] * (stage.weights[rows] / stage.weights[rows].mean())[:, None]
-    first = usual * best_scale(usual * held_out, truth)
-    # A linear fit overrates the row's teacher where the student is sure, so the first guess takes a fifth off.
-    features = np.stack([held_out - 0.2 * fit.own * own, own], axis=-1)
-    sharpness, extra = fit_logistic(features, truth, np.array([first, 0]), first * np.array([0.5, 0.3]))
-    sharpness = max(sharpness, 0.1 * first)
-    return sharpness, extra + 0.8 * fit.own * sharpness
+    def f1(codes: np.ndarray) -> np.ndarray:
+        rows, classes = np.flatnonzero(codes >= 0), probabilities.shape[1]
+        right = np.bincount(codes[rows], weights[rows] * probabilities[rows, codes[rows]], classes)
+        return 2 * divide(right, np.bincount(codes[rows], weights[rows], classes) + weights @ probabilities)
 
-
-def _shares(stage: GoldStage, fit: Correction, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
-    """Each class's estimated share of the rows, and which classes are too rare for this gold to have checked."""
-    classes, weights = terms.score.shape[1], stage.weak.weights / stage.weak.weights.sum()
-    said = np.where(np.isnan(terms.answer[:, 0]), classes, terms.answer.argmax(axis=1))
-    teacher = np.bincount(said, weights, classes + 1)[:-1]
-    teacher = teacher / teacher.sum()
-    truth, checked = stage.truth[fit.rows], said[stage.known[fit.rows]]
-    wrong = np.bincount(checked[checked != truth.argmax(axis=1)], minlength=classes + 1)[:-1]
-    rare = (teacher < RARE / classes) & (wrong < PROOF)
-    shares = weights @ terms.score + fit.own * (weights @ terms.own)
-    shares = np.maximum(shares, 0.1 / classes)
-    return np.where(rare, np.maximum(teacher + 1e-3 / classes, np.minimum(shares, truth.mean(axis=0))), shares), rare
+    return np.where(f1(labels) < f1(said), f1(said) / 2, 1.0)
 
 
 def _temperature(probabilities: np.ndarray, truth: np.ndarray) -> float:
     """The one under which `probabilities` (repeats, rows, classes) make the weighted one-hot `truth` likeliest."""
-    few = slice(0, None, -(-probabilities.size // FITTING_CELLS))
-    logits = np.log(probabilities[:, few] + 1e-300)
-    return 1 / best_scale(np.concatenate(logits), np.tile(truth[few], (len(logits), 1)))
+    logits, truth = np.log(np.concatenate(probabilities) + 1e-300), np.tile(truth, (len(probabilities), 1))
+    return 1 / max(float(fit_logistic([logits], truth, np.ones(1), np.ones(1))[0][0]), 0.05)

@@ -7,21 +7,19 @@ from functools import reduce
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import ndtr
 
 from outgrow.errors import list_rows
-from outgrow.evidence import Baseline, Margin, Numeric, Verdict
+from outgrow.evidence import FEWEST_GOLD, Baseline, Margin, Numeric, Verdict, prediction_margin, typical_errors
 from outgrow.schema.answers.numbers import NumberCodec
+from outgrow.student import averaging
 from outgrow.student.crossfit import Finished
-from outgrow.student.gold import Correction, GoldStage
+from outgrow.student.gold import GoldStage
+from outgrow.student.logistic import fit_logistic
 from outgrow.student.panel import Panel
 from outgrow.student.task import Annotation, Rule, Task, Teachers, Terms
 
-CAUTION = 15.0
-"""Labels move half way when their gain on g held-out rows is (CAUTION / g)^2 standard errors. More protects a good
-teacher from a little unlucky gold, and wastes a little good gold."""
-EDGE = 0.25
-"""Gold whose outer tenth lies within this many deviations is taken to have met the edge of its range."""
+EXACT = 0.8
+"""An answer stays as it is if it is this likely to be exactly right. Lower keeps more, for a little squared error."""
 WILD, FEW = 5.0, 3
 """A teacher's number is wild if it is WILD times as far from the median as all but FEW, or all but one in a thousand,
 of the others. Lower would hide a real long tail from the student; higher lets one typo rule the fit."""
@@ -38,7 +36,7 @@ class Regression(Task):
     unit: float = 1.0
     reach: float = _UNBOUNDED
     name, codec, metrics = "regression", NumberCodec, Numeric.metrics
-    decay, heavy_tails, shifts, least_error = 0.6, True, True, 1e-18
+    decay, shifts, least_error = 0.5, True, 1e-18
     scale, outputs = Numeric(), 1
 
     @classmethod
@@ -67,6 +65,16 @@ class Regression(Task):
         room = WILD_GOLD * deviation
         return np.clip(truth, ends.min(axis=0) + shift - room, ends.max(axis=0) + shift + room)
 
+    def precisions(self, targets: np.ndarray, terms: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """Inverse-variance weights, by the typical error at each row's level. An exact answer says nothing of that."""
+        sizes, inexact = np.ones(len(targets)), np.abs(targets[:, 0]) > 1e-9
+        design = np.c_[terms[:, 0], sizes]
+        for _ in range(3 if inexact.sum() >= FEWEST_GOLD else 0):  # a weighted line and its errors' sizes, in turn
+            line = np.linalg.lstsq((design.T / sizes).T, targets[:, 0] / sizes)[0]
+            errors = (targets[:, 0] - design @ line)[inexact]
+            sizes = typical_errors(answers[inexact, 0], errors, answers[:, 0])[0](answers[:, 0])
+        return (np.mean(sizes) / sizes) ** 2
+
     def predictions(self, outputs: np.ndarray, teachers: Teachers = ()) -> np.ndarray:
         """Numbers in the user's units. One that is still a teacher's answer comes back to the last digit."""
         numbers = outputs[..., 0] * self.unit + self.centre
@@ -77,8 +85,29 @@ class Regression(Task):
     def loss(self, outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
         return (outputs - truth)[:, 0] ** 2
 
-    def finish(self, stage: GoldStage, fits: list[Finished], gold: list[np.ndarray], metric: str) -> list[Finished]:
-        return [replace(fit, rule=_fit_rule(stage, fit.correction, fit.terms, self.reach)) for fit in fits]
+    def rule(self, stage: GoldStage, fit: Finished, metric: str) -> NumberRule:
+        rows, terms, answers = fit.correction.rows, fit.held_out, self.inliers(fit.terms.answer[:, 0])
+        answers = answers[~np.isnan(answers)]
+        if not len(rows):
+            return NumberRule(1.0, 0.0, float(answers.min()), float(answers.max()), 0.0, self.reach, keep_wild=True)
+        truth, said, weights = fit.correction.truth[:, 0], terms.answer[:, 0], fit.correction.weights
+        answered, wild, errors = np.abs(said) <= self.reach, np.abs(said) > self.reach, said - truth
+        refuted = np.sum(np.abs(errors[wild])) > np.sum(np.abs(truth[wild]))
+        slack = 4 * float(np.sqrt(np.mean(errors[answered] ** 2))) if answered.any() else 0.0
+        bounds = _floor(truth, answers), -_floor(-truth, -answers)
+        rule = NumberRule(fit.correction.own, 1.0, *bounds, slack, self.reach, keep_wild=not refuted)
+        if not stage.is_enough:
+            return replace(rule, change=0.0, keep_wild=True)
+        if (errors == 0).any():
+            rule = _with_exactness(rule, terms.at(np.flatnonzero(answered)), errors[answered] == 0, stage.own)
+        moved = answered & ~rule.is_exact(terms)[:, 0]
+        if not moved.any():
+            return replace(rule, change=0.0)
+        ours, theirs = (
+            _scaled_likelihood(said[moved], (labels - truth)[moved], weights[moved])
+            for labels in (rule.labels(terms)[:, 0], said)
+        )
+        return replace(rule, change=averaging.change(ours, theirs))
 
     def doubt(self, labels: np.ndarray, teacher: Baseline, weak: np.ndarray) -> np.ndarray:
         return np.abs(labels - teacher.answers) + np.abs(weak - teacher.answers) * teacher.answered
@@ -103,9 +132,11 @@ class Regression(Task):
 class NumberRule(Rule):
     """The label moves the share `change` of the way from the teacher to score + own_weight * own + votes.
 
-    Outputs stay within `low` and `high`, except for a teacher's answer more than `slack` outside them. An answer
-    past `reach` is wild: it is kept as it is, or else treated as an abstention. `margins` are half the widths of the
-    student's and the labels' intervals, in the user's units.
+    An answer that is likely to be exact stays: one with |own| under the first of `exact`, or under the second if it
+    is the `commonest` exact answer, as 0 often is. Outputs stay within `low` and `high`, except for a teacher's answer
+    more than `slack` outside them. An answer past `reach` is wild: it is kept as it is, or else treated as an
+    abstention. `margins` give half the widths of the intervals, in the user's units: the student's, a changed label's
+    and a kept one's. There are none without gold.
     """
 
     own_weight: float
@@ -115,71 +146,76 @@ class NumberRule(Rule):
     slack: float
     reach: float
     keep_wild: bool
-    margins: tuple[float, float] = (0.0, 0.0)
+    exact: tuple[float, float] = (0.0, 0.0)
+    commonest: float = 0.0
+    margins: tuple[Margin, ...] = ()
 
     def student(self, score: np.ndarray) -> np.ndarray:
         return np.clip(score, self.low, self.high)
 
+    def is_exact(self, terms: Terms) -> np.ndarray:
+        return np.abs(terms.own) < np.where(terms.answer == self.commonest, self.exact[1], self.exact[0])
+
     def labels(self, terms: Terms) -> np.ndarray:
         answer, free = terms.answer, terms.score + self.own_weight * terms.own + terms.votes
         moved = np.where((answer < self.low - self.slack) | (answer > self.high + self.slack), free, self.student(free))
-        labels = np.where(np.abs(answer) <= self.reach, answer + self.change * (moved - answer), moved)
+        change = np.where(self.is_exact(terms), 0.0, self.change)
+        labels = np.where(np.abs(answer) <= self.reach, answer + change * (moved - answer), moved)
         return np.where(self.keep_wild & (np.abs(answer) > self.reach), answer, labels)
 
-    def unchanged(self) -> Self:
-        return replace(self, change=0.0, keep_wild=True)
-
     def calibrated(self, stage: GoldStage, terms: Terms, held_out: dict[str, np.ndarray], confidence: float) -> Self:
-        """Cross-conformal margins. The labels' comes from the gold rows that the teacher answered."""
+        """Margins from the out-of-fold errors."""
+        if not stage.random:
+            return self
+        task, weights = stage.task, stage.weights[: stage.random]
+        truth, labels = task.predictions(stage.truth[: stage.random]), self.labels(terms)
 
-        def margin(truth: np.ndarray, outputs: np.ndarray, weights: np.ndarray | None = None) -> float:
-            return (
-                Margin.fit(truth[:, 0], outputs[..., 0], confidence=confidence, weights=weights).width * stage.task.unit
-            )
+        def margin(name: str, everywhere: np.ndarray, rows: np.ndarray | bool) -> Margin:
+            outputs = task.predictions(held_out[name])
+            return prediction_margin(truth, outputs, task.predictions(everywhere), weights * rows, confidence)
 
-        answered, count = ~np.isnan(stage.consensus[:, 0]), held_out["labels"].shape[1]
-        if not count:
-            width = margin(stage.consensus[answered], self.student(terms.score[answered]))
-            return replace(self, margins=(width, width))
-        truth, weights, said = stage.truth[:count], stage.weights[:count], answered[stage.known[:count]]
-        labels = margin(truth, held_out["labels"], weights * said if said.any() else weights)
-        return replace(self, margins=(margin(truth, held_out["student"], weights), labels))
+        answer = terms.answer[stage.known[: stage.random], 0]
+        answered, is_kept = ~np.isnan(answer), np.mean(held_out["labels"][:, :, 0] == answer, axis=0) > 0.5
+        student = margin("student", self.student(terms.score), True)
+        changed = kept = margin("labels", labels, answered) if answered.any() else student
+        if max(self.exact):  # the answers that are changed are those that are not exact, and so are less sure
+            enough = np.sum(answered & ~is_kept) >= FEWEST_GOLD
+            changed = margin("labels", labels, answered & ~is_kept) if enough else student
+        return replace(self, margins=(student, changed, kept))
 
-    def annotate(self, task: Any, outputs: np.ndarray, teachers: Teachers, answered: np.ndarray) -> Annotation:
-        labels, margin = task.predictions(outputs, teachers), np.where(answered, self.margins[1], self.margins[0])
+    def annotate(self, task: Any, outputs: np.ndarray, teachers: Teachers, answer: np.ndarray) -> Annotation:
+        labels, margin = task.predictions(outputs, teachers), np.full(len(outputs), np.nan)
+        if self.margins:
+            kind = np.where(np.isnan(answer[:, 0]), 0, 1 + (outputs == answer)[:, 0])
+            margin = np.choose(kind, [of(labels) for of in self.margins])
         least, most = task.predictions(np.array([[self.low], [self.high]]))
         low = np.where(labels < least, labels - margin, np.maximum(labels - margin, least))
         high = np.where(labels > most, labels + margin, np.minimum(labels + margin, most))
         return Annotation(labels, None, low, high, np.zeros(len(labels), bool))
 
 
-def _fit_rule(stage: GoldStage, fit: Correction, terms: Terms, reach: float) -> NumberRule:
-    """`terms` are the fit's on all rows."""
-    answers = terms.answer[np.abs(terms.answer) <= reach]
-    if not len(fit.rows):
-        return NumberRule(1.0, 0.0, float(answers.min()), float(answers.max()), 0.0, reach, keep_wild=True)
-    truth, teacher = stage.truth[fit.rows, 0], terms.answer[stage.known[fit.rows], 0]
-    answered, wild = np.abs(teacher) <= reach, np.abs(teacher) > reach
-    refuted = np.sum(np.abs(teacher - truth)[wild]) > np.sum(np.abs(truth[wild]))
-    errors = (teacher - truth)[answered]
-    ours, change = (fit.held_out[:, 0] - truth)[answered], 0.0
-    # Squared errors show a gain on a few bad rows, and absolute errors one that a wild gold value would drown.
-    for gains in (errors**2 - ours**2, np.abs(errors) - np.abs(ours)) if len(errors) > 3 else ():
-        score = gains.mean() / (gains.std() + 1e-300) * len(gains) ** 0.5
-        change = max(change, float(ndtr(2 * (score - (CAUTION / len(gains)) ** 2))))
-    slack = 4 * float(np.sqrt(np.mean(errors**2))) if len(errors) else 0.0
-    return NumberRule(
-        fit.own, change, _floor(truth, answers), -_floor(-truth, -answers), slack, reach, keep_wild=not refuted
-    )
+def _with_exactness(rule: NumberRule, terms: Terms, exact: np.ndarray, own: np.ndarray) -> NumberRule:
+    """A logistic regression of which gold rows are `exact` (g,) on how far their answers lie from the blend."""
+    values, counts = np.unique(terms.answer[exact], return_counts=True)
+    commonest, usual = float(values[counts.argmax()]), float(np.abs(own).mean()) or 1.0
+    traits = [np.ones(terms.own.shape), terms.answer == commonest, np.abs(terms.own) / usual]
+    features, truth = [trait * np.array([0.0, 1.0]) for trait in traits], np.eye(2)[exact.astype(int)]
+    level, lift, slope = fit_logistic(features, truth, np.array([0.0, 0.0, -0.5]), np.array([3.0, 1.5, 0.5]))[0]
+    reach = np.maximum(level + np.array([0, lift]) - np.log(EXACT / (1 - EXACT)), 0) * usual / max(-slope, 1e-3)
+    return replace(rule, exact=(float(reach[0]), float(reach[1])), commonest=commonest)
+
+
+def _scaled_likelihood(levels: np.ndarray, errors: np.ndarray, weights: np.ndarray) -> float:
+    """The log likelihood of normal `errors` (g,) whose size follows their `levels`, up to a constant."""
+    sizes = typical_errors(levels, errors, levels)[0](levels)
+    return -float(weights @ np.log(sizes) + weights.sum() / 2 * np.log(weights @ (errors / sizes) ** 2 + 1e-12))
 
 
 def _floor(truth: np.ndarray, answers: np.ndarray) -> float:
-    """The least value that an output should take."""
+    """The least value that an output should take: the teacher's, or a little under the gold's if that is lower."""
     truth = np.sort(truth)
-    least, gap, teacher = truth[0], truth[max(3, len(truth) // 10)] - truth[0], answers.min()
-    if len(truth) >= 20 and gap < EDGE * np.subtract(*np.quantile(truth, [0.95, 0.05])) / 3.3:
-        return float(teacher if least - gap <= teacher <= least else least)
-    return float(teacher if teacher <= least else least - 2 * gap)
+    least, gap = truth[0], truth[min(max(3, len(truth) // 10), len(truth) - 1)] - truth[0]
+    return float(answers.min() if answers.min() <= least else least - 2 * gap)
 
 
 def _reach(deviations: np.ndarray) -> float:
