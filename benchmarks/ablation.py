@@ -24,7 +24,6 @@ from outgrow.student import averaging, crossfit, gold, posterior, priors, retrai
 from outgrow.student.items import Items
 from outgrow.student.predictor import Predictor
 from outgrow.student.task import Task
-from outgrow.student.tasks import classification
 from outgrow.student.tasks.classification import Classification
 from outgrow.student.tasks.regression import NumberRule, Regression
 
@@ -58,7 +57,7 @@ PARTS = {
     "class shares in retraining": [(retrain, "_balance", lambda odds, shares, weights: np.ones_like(shares))],
     "the student without gold": [(crossfit, "_averaged", lambda stage, fit, plain: fit)],
     "caution towards the teacher": [(averaging, "CAUTION", -np.inf), (averaging, "DOUBT", 0.0)],
-    "the floors for F1": [(classification, "_floors", lambda probabilities, *_: np.ones(probabilities.shape[1]))],
+    "the floors for F1": [(averaging, "floors", lambda probabilities, *_: np.ones(probabilities.shape[1]))],
     "exact answers": [(NumberRule, "is_exact", lambda rule, terms: np.zeros(terms.own.shape, bool))],
 }
 

@@ -180,8 +180,10 @@ def test_whole_grades_stay_on_their_scale(tmp_path, monkeypatch, outgrow):
     truth = np.clip(np.rint(3 + x[:, 0] + 0.5 * rng.normal(size=300)), 1, 5).astype(int)
     said = np.clip(truth + (x[:, 1] > 0), 1, 5)
     table = {"a": x[:, 0], "b": x[:, 1], "llm": said, "truth": np.where(np.arange(300) % 3, "", truth.astype(str))}
+    table["llm"] = [*said[:-3], "timeout", 99, -1]
     pd.DataFrame(table).to_csv("data.csv", index=False)
     summary = outgrow("fit data.csv --teacher llm --gold truth --out run --json").json
+    assert summary["classes"] == [1, 2, 3, 4, 5]
     labels = pd.read_csv("run/labels.csv")
     assert (summary["task"], summary["verdict"]["labels"]["metric"]) == ("ordinal", "absolute_error")
     assert list(labels)[-3:] == ["outgrow_label", "outgrow_expected", "outgrow_confidence"]

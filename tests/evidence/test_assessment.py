@@ -43,7 +43,7 @@ def test_gold_that_failed_its_check_gives_no_figure(sample_of):
     truth = np.arange(ROWS) % 2
     outputs = {"labels": Output(truth, truth[None, :0])}
     found = assess(sample_of(truth, truth, range(50)), GoldCheck(False, "it is sorted"), outputs, metric="error")
-    assert str(found.verdicts["labels"]) == "Unverified: outgrow kept the answers of the teacher, because it is sorted."
+    assert str(found.verdicts["labels"]) == "Unverified: outgrow kept the teacher's answers, because it is sorted."
     for verdict in found.verdicts.values():
         assert (verdict.outcome, verdict.gain, verdict.low, verdict.high) == ("unverified", None, None, None)
         assert verdict.reason == "it is sorted"

@@ -71,6 +71,14 @@ def test_coverage(world, metric, gold, worlds, sample_of, rng):
     assert np.sum(low > true_gain) <= stats.binom.ppf(0.995, len(low), 0.025)
 
 
+def test_the_example_in_the_docs(sample_of):
+    truth, rows = np.zeros(ROWS, dtype=int), np.arange(ROWS) % 100
+    teacher, output = (rows < 25) * 1, ((rows >= 16) & (rows < 29)) * 1
+    sample = sample_of(truth, teacher, range(100), classes=2)
+    found = interval(sample, output, "error")
+    assert found[:2] == pytest.approx((0.12, 0.021), abs=5e-4)
+
+
 def test_a_real_gain_is_found(worlds, sample_of, rng):
     truth, teacher, _ = worlds["numbers"]
     output = truth + 0.6 * rng.normal(size=ROWS)

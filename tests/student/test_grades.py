@@ -68,3 +68,9 @@ def test_the_median_has_the_least_expected_distance():
     scale, shares = Ordinal(4, (10.0, 0.0, 3.0, 2.0)), np.random.default_rng(0).dirichlet(np.ones(4), 200)
     codes = np.arange(4)
     np.testing.assert_array_equal(scale.median(shares), (shares @ scale.distance(codes[:, None], codes)).argmin(axis=1))
+
+
+def test_later_gold_may_bring_a_new_grade(grades):
+    model = fit(grades, y=np.minimum(grades.teacher, 4), gold=None).with_gold(grades.gold)
+    assert model.classes_.tolist() == [1, 2, 3, 4, 5]
+    assert np.sum(model.labels_ == 5) > np.sum(grades.gold == 5)

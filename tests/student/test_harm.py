@@ -3,13 +3,16 @@
 benchmarks/coverage.py has the same kinds of world at the size that measures them.
 """
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import stats
 from sklearn.metrics import f1_score
 
 from outgrow import StudentClassifier, StudentRegressor
-from outgrow.student import crossfit, outcome
+from outgrow.student import averaging, crossfit, outcome
+from outgrow.student.tasks.classification import ClassRule
 
 
 @pytest.fixture
@@ -136,3 +139,43 @@ def test_too_little_gold_changes_no_label_and_says_so(classes, kind):
 def test_without_gold_there_are_no_bounds(numbers):
     data = numbers(rows=100)
     assert np.isnan(StudentRegressor().fit(data.X, data.teacher).predict_interval(data.new[:5])).all()
+
+
+@pytest.mark.parametrize(("ordered", "least"), [(False, 0.9), (True, 0.75)])
+def test_a_rare_class_that_only_the_teacher_sees_is_mostly_kept(few_folds, ordered, least):
+    rng = np.random.default_rng(0)
+    X, rare = rng.normal(size=(800, 4)), rng.random(800) < 0.04
+    truth = np.where(rare, 2, X[:, 0] > 0)
+    teacher = np.where(rare | (rng.random(800) > 0.25), truth, 1 - truth)
+    runs = fits(partial(StudentClassifier, ordered=ordered), X, teacher, truth, 6)
+    assert np.mean([model.labels_[rare] == 2 for model, _ in runs]) > least
+
+
+def test_useless_features_leave_a_middling_teacher_alone(few_folds):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=400)
+    teacher = truth ^ (rng.random(400) < 0.3)
+    runs = fits(StudentClassifier, rng.normal(size=(400, 20)), teacher, truth, 20)
+    assert np.mean([np.sum((m.labels_ != truth)[rest]) / np.sum((teacher != truth)[rest]) for m, rest in runs]) < 1.03
+
+
+def test_absolute_error_leaves_mostly_exact_answers_alone(few_folds):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 4))
+    truth = np.exp(4 + 0.5 * X[:, 0] + 0.5 * rng.normal(size=500)).round(2)
+    teacher = truth * np.where(rng.random(500) < 0.3, rng.uniform(1, 2, 500), 1)
+    runs = fits(partial(StudentRegressor, metric="absolute_error"), X, teacher, truth, 8)
+    assert (
+        np.mean([np.abs(m.labels_ - truth)[rest].sum() / np.abs(teacher - truth)[rest].sum() for m, rest in runs])
+        < 1.02
+    )
+
+
+def test_labels_judged_worse_go_back_to_the_teachers(classes, monkeypatch):
+    monkeypatch.setattr(ClassRule, "logits", lambda rule, terms: -terms.score if rule.floors.any() else terms.score)
+    monkeypatch.setattr(averaging, "floors", lambda probabilities, *_: np.ones(probabilities.shape[1]))
+    data = classes(rows=300, gold=60, wrong=0.1)
+    model = StudentClassifier(random_state=0).fit(data.X, data.teacher, gold=data.gold)
+    np.testing.assert_array_equal(model.labels_, np.where(np.isnan(data.gold), data.teacher, data.gold))
+    np.testing.assert_array_equal(model.predict(data.new, data.new_teacher), data.new_teacher)
+    assert model.verdict_["labels"].unchanged

@@ -18,7 +18,9 @@ def test_the_blend_at_a_row_has_not_seen_its_group(size):
     )
 
     def stage(targets):
-        spectra = decompose_all(z, 4, targets, weights, np.arange(120), rng=np.random.default_rng(0), backend=HOST)
+        spectra = decompose_all(
+            z, 4, targets, weights, (np.arange(120), groups), rng=np.random.default_rng(0), backend=HOST
+        )
         return WeakStage.fit(spectra, z, targets, weights, groups, HOST)
 
     before, after = stage(targets), stage(targets + 0.01 * (groups == 0)[:, None])

@@ -23,9 +23,12 @@ def test_no_landmark_is_a_row_even_among_copies(width, tmp_path):
 
 
 def test_no_row_is_in_two_landmarks():
-    means = averaged_landmarks(np.eye(50, dtype=np.float32), np.arange(50), 100, np.random.default_rng(0))
+    means = averaged_landmarks(
+        np.eye(50, dtype=np.float32), np.arange(50), np.arange(50) // 3, 100, np.random.default_rng(0)
+    )
     assert (means > 0).sum(axis=1).tolist() == [3] * 16
     assert (means > 0).sum(axis=0).max() == 1
+    assert np.mean([len(set(np.flatnonzero(mean) // 3)) > 1 for mean in means]) > 0.9
 
 
 def test_no_single_cell_is_written(tmp_path):

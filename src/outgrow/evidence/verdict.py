@@ -87,12 +87,18 @@ class Verdict(Record):
         teacher, subject = self._teacher, f"the {self.subject}"
         if self.gain is None or self.low is None or self.high is None:
             if self.unchanged:
-                return f"outgrow kept the answers of {teacher}, because {self.reason}"
+                answers = "the teacher's answers" if self.baseline is None else f"the answers of {teacher}"
+                return f"outgrow kept {answers}, because {self.reason}"
             verb = "are" if self.subject == "labels" else "is"
             return f"whether {subject} {verb} better than {teacher} is unknown, because {self.reason}"
         more = f"; about {self.more_labels:,} more random labels should settle it" if self.more_labels else ""
         if self.unchanged:
-            return f"{self.errors}, and outgrow kept its answers, as {self._gold} showed no safe gain{more}"
+            why = (
+                "showed no safe gain"
+                if self.gold_rows >= FEWEST_GOLD
+                else f"cannot show a gain (it takes {FEWEST_GOLD})"
+            )
+            return f"{self.errors}, and outgrow kept its answers, as {self._gold} {why}{more}"
         looks = f" and {self._earlier_looks}" if self.look > 1 else ""
         interval = f"{self.span} ({100 * self.confidence:g}% confidence, after {self._gold}{looks})"
         if self.outcome == "inconclusive" and self.low > 0:
@@ -103,12 +109,11 @@ class Verdict(Record):
     def errors(self) -> str:
         """Both errors, as in "the teacher is 31.0% wrong and the labels 24.0%"."""
         theirs, ours = self._error(self.teacher_error or 0.0), self._error(self.error or 0.0)
+        teacher = self._teacher + " (with its usual answer in its blanks)" * (self.answered_gain is not None)
         if self.metric == "error":
-            return f"{self._teacher} is {theirs} wrong" + f" and the {self.subject} {ours}" * (not self.unchanged)
+            return f"{teacher} is {theirs} wrong" + f" and the {self.subject} {ours}" * (not self.unchanged)
         title = METRICS[self.metric].title
-        return f"the {title} is {theirs} for {self._teacher}" + f" and {ours} for the {self.subject}" * (
-            not self.unchanged
-        )
+        return f"the {title} is {theirs} for {teacher}" + f" and {ours} for the {self.subject}" * (not self.unchanged)
 
     @property
     def span(self) -> str:

@@ -94,7 +94,7 @@ def missing_images(table: Table, name: str) -> str | None:
 def is_code(name: str, values: pa.Array) -> bool:
     """Whether a column's name or its cells, such as t0042, are those of an identifier."""
     some = cells.texts(cells.spaced_out(cells.plain(values).drop_null()))
-    return _named_as_id(cells.name_words(name)) or cells.share_matching(some, r"^\S*\d\S*$") >= _NEARLY_ALL
+    return named_as_id(cells.name_words(name)) or cells.share_matching(some, r"^\S*\d\S*$") >= _NEARLY_ALL
 
 
 def _are_numbers(some: pa.Array) -> bool:
@@ -118,7 +118,7 @@ def _guess_numbers(name: str, x: np.ndarray, rows: np.ndarray) -> Guess:
         is_counter = not np.ptp(x - rows) and (x[0] - rows[0] in (0, 1) or rows[-1] >= len(rows))
         if collisions > 20 or is_counter:
             return Guess("number", "a row number", identifies=True)
-    if _named_as_id(words) and distinct > _DISTINCT * len(x) and len(x) >= _FEWEST_TO_JUDGE:
+    if named_as_id(words) and distinct > _DISTINCT * len(x) and len(x) >= _FEWEST_TO_JUDGE:
         return Guess("number", "an identifier", identifies=True)
     return Guess("category" if words and words[-1] in _CODE_WORDS else "number")
 
@@ -149,10 +149,10 @@ def _guess_words(name: list[str], texts: pa.Array, some: pa.Array) -> Guess:
         return Guess("text")
     varied = len(counts) > _DISTINCT * len(texts) and len(texts) >= _FEWEST_TO_JUDGE
     mostly_rare = len(counts) > 100 and counts[counts < 3].sum() > len(texts) / 2
-    if (varied or mostly_rare) and word_share >= 0.7 and not _named_as_id(name):
+    if (varied or mostly_rare) and word_share >= 0.7 and not named_as_id(name):
         return Guess("text")
     return Guess("text", "an identifier", identifies=True) if varied else Guess("category")
 
 
-def _named_as_id(words: list[str]) -> bool:
+def named_as_id(words: list[str]) -> bool:
     return not words or words[0] == "unnamed" or words[-1] in _ID_WORDS or words[0] in ("id", "row", "index")

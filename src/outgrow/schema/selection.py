@@ -14,14 +14,15 @@ from outgrow.io.tables import Table, is_text
 from outgrow.schema import cells
 from outgrow.schema.dates import AmbiguousDatesError
 from outgrow.schema.fields import KINDS, NARROW, Field, Schema
-from outgrow.schema.kinds import BLANK, Guess, guess_kind, is_code, missing_images, names_images
+from outgrow.schema.kinds import BLANK, Guess, guess_kind, is_code, missing_images, named_as_id, names_images
 from outgrow.schema.leaks.byproducts import Known, find_byproducts
 from outgrow.schema.leaks.copies import GoldColumn
 from outgrow.schema.leaks.forgotten import forgotten_gold
 from outgrow.schema.numbers import parse_numbers
 
 ITEM_ID = "names an item that has several rows, which are held out together"
-_FEWEST_ITEMS, _MOST_ROWS_AN_ITEM = 20, 20  # Fewer or larger ones are a category, such as a shop, which new rows share.
+_FEWEST_ITEMS, _MOST_ROWS_AN_ITEM = 20, 10  # Fewer or larger ones are a category, such as a shop, which new rows share.
+_NO_REPEATS = 0.95
 
 
 def is_output(name: str) -> bool:
@@ -94,16 +95,24 @@ def judge_columns(table: Table, columns: Mapping[str, str], known: Known) -> dic
 
 
 def _item_id(table: Table, kinds: Mapping[str, str], forced: Mapping[str, str]) -> str | None:
-    """A category with many values on a few rows each, whose rows differ in nothing but other categories."""
-    content = [name for name, kind in kinds.items() if kind not in ("category", "embedding")]
-    counts = {name: len(table.column(name).unique()) for name, kind in kinds.items() if kind == "category"}
+    """A category with many values on a few rows each, within which no other category, such as the worker, repeats.
+
+    It must look like a code, or fix some other column as an item fixes its text. With no worker, its name must say so.
+    """
+
+    def distinct(*names: str) -> int:
+        columns = {name: cells.plain(table.column(name)) for name in names}
+        return len(pa.table(columns).group_by(list(columns)).aggregate([]))
+
+    counts = {name: distinct(name) for name, kind in kinds.items() if kind == "category"}
     item = max(counts.keys() - forced.keys(), key=lambda name: (counts[name], name), default=None)
     if item is None or not max(_FEWEST_ITEMS, len(table) / _MOST_ROWS_AN_ITEM) <= counts[item] <= len(table) / 1.5:
         return None
-    if not content and not is_code(item, table.column(item)):
-        return None
-    columns = {name: cells.plain(table.column(name)) for name in (item, *content)}
-    return item if len(pa.table(columns).group_by(list(columns)).aggregate([])) == counts[item] else None
+    if len(counts) == 1:
+        return item if named_as_id(cells.name_words(item)) else None
+    content = (name for name, kind in kinds.items() if kind not in ("category", "embedding"))
+    is_id = is_code(item, table.column(item)) or any(distinct(item, name) == counts[item] for name in content)
+    return item if is_id and distinct(*counts) > _NO_REPEATS * len(table) else None
 
 
 def _forced(table: Table, kinds: Mapping[str, str]) -> dict[str, str]:

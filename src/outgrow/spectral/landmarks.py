@@ -20,16 +20,22 @@ def choose_landmarks(x: Array, candidates: np.ndarray | int, count: int, rng: np
     return _distinct(np.ascontiguousarray(take_rows(x, drawn), dtype=np.float64), rng)
 
 
-def averaged_landmarks(x: np.ndarray, candidates: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def averaged_landmarks(
+    x: np.ndarray, candidates: np.ndarray, groups: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
     """Up to `count` means of AVERAGED neighbouring rows of `x`, so that a stored landmark gives no row away.
 
-    This is microaggregation: no row is in two means, so the means cannot be solved for the rows.
+    This is microaggregation: no row is in two means, so the means cannot be solved for the rows. Rows of one of the
+    `groups` (n,) may share a text, so a row's neighbours come from other groups where there are any.
     """
-    rows = x[rng.permutation(candidates)[: AVERAGED * count]]
+    drawn = rng.permutation(candidates)[: AVERAGED * count]
+    rows, groups = x[drawn], groups[drawn]
     sketch = rows - rows.mean(axis=0)
     if x.shape[1] > _SKETCH:
         sketch = sketch @ rng.standard_normal((x.shape[1], _SKETCH), np.float32)
     distances, taken = scaled_distances(sketch, sketch), np.zeros(len(rows), np.float32)
+    distances += (1 + distances.max()) * (groups[:, None] == groups)
+    np.fill_diagonal(distances, -1)
     members = []
     for _ in range(len(rows) // AVERAGED):
         members.append(np.argpartition(distances[taken.argmin()] + taken, AVERAGED - 1)[:AVERAGED])

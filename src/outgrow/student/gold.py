@@ -66,6 +66,7 @@ class GoldStage:
     weights: np.ndarray
     random: int
     items: Items
+    is_refuted: bool = False
 
     @property
     def task(self) -> Task:
@@ -73,8 +74,8 @@ class GoldStage:
 
     @property
     def is_enough(self) -> bool:
-        """Whether there is enough random gold to change a label."""
-        return self.random >= FEWEST_GOLD
+        """Whether there is enough random gold to change a label, and no verdict has refuted the changes."""
+        return self.random >= FEWEST_GOLD and not self.is_refuted
 
     @cached_property
     def own(self) -> np.ndarray:

@@ -8,17 +8,19 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from outgrow.evidence import FEWEST_GOLD
 from outgrow.evidence.metrics import divide
 from outgrow.student.task import Terms
 from outgrow.student.work import Work
 
-CHANCE = 1e-3
-"""Groups are items if the gold within each agrees, and chance would do that less often than this."""
+SURE = 2.0
+"""The standard errors by which pooled answers must beat single ones on the gold; half of it if no group's gold differs.
+Less pools a real crowd on less gold, and more often a group whose rows have truths of their own."""
 
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """`codes` (n,) are shared by the rows of one item. If the gold showed that an item has one truth, it `pools` them.
+    """`codes` (n,) are shared by the rows of one item. If the gold showed that to help, it `pools` their answers.
 
     Otherwise the items are near-copies, whose answers stay apart: the teacher may have seen more than the features.
     """
@@ -29,13 +31,14 @@ class Items:
     @classmethod
     def find(cls, work: Work, rows: np.ndarray, truth: np.ndarray) -> Items:
         """From the `truth` at the `rows`. Nothing is pooled in a sample, which holds only parts of its items."""
-        values, counts = np.unique(truth, return_inverse=True, return_counts=True)[1:]
-        agreement = np.sum((counts / max(len(rows), 1)) ** 2)
-        for codes in (work.groups, work.copies) if len(work.rows) == work.total else ():
-            items, answers = len(np.unique(codes[rows])), len(np.unique(codes[rows] * len(rows) + values))
-            repeated = np.count_nonzero(np.bincount(codes[rows]) > 1)
-            if answers == items and len(counts) > 1 and agreement**repeated < CHANCE:
-                return cls(codes, pools=True)
+        task, sizes = work.panel.task, np.bincount(work.groups[rows])
+        if len(work.rows) == work.total and work.groups.max() + 1 < work.total:
+            items, said, targets = cls(work.groups, pools=True), work.consensus[rows], task.targets(truth)
+            gains = 1.0 * task.loss(said, targets) - task.loss(items.pooled(work.consensus)[rows], targets)
+            gains = np.bincount(work.groups[rows], np.where(np.isnan(said[:, 0]), 0, gains))
+            agree = np.sum(sizes > 1) >= FEWEST_GOLD and len(items.distinct(rows, targets)) == np.count_nonzero(sizes)
+            if gains.sum() > SURE / (1 + agree) * np.linalg.norm(gains):
+                return items
         return cls(work.copies)
 
     def pooled(self, values: np.ndarray) -> np.ndarray:

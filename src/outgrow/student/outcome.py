@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -66,33 +67,35 @@ def conclude(
         weights[: len(verified)] *= check.weights
     items, truth = Items.find(work, rows, gold.truth[rows]), task.targets(gold.truth[rows])
     stage = GoldStage(weak, work.panel, work.teachers, work.consensus, rows, truth, weights, len(verified), items)
-
     units, rng = sample.units[: len(verified)], np.random.default_rng([work.seed, 2])
     folds = make_folds(units, task.outputs + len(names) // 4, rng)
-    final, held_out = cross_fit(stage, work.groups[rows], folds, metric)
-    rule, terms = final.rule.calibrated(stage, final.terms, held_out, confidence), items.pooled_terms(final.terms)
-    everywhere = {"labels": rule.labels(terms), "student": rule.student(final.terms.score)}
-    at_gold = rows_of(work.teachers, verified)
-    outputs = {
-        name: Output(task.predictions(everywhere[name], work.teachers), task.predictions(held_out[name], at_gold))
-        for name in everywhere
-    }
-    assessment = evidence.assess(
-        sample,
-        check,
-        outputs,
-        {"gold alone": task.predictions(stage.alone(folds[0])[None])},
-        metric=metric,
-        confidence=confidence,
-        look=max(gold.looks, 1),
-        folds=folds,
-        categories=work.categories,
-    )
-    predictor = Predictor.collapse(work.space, stage, replace(final, rule=rule))
-    annotation = rule.annotate(task, everywhere["labels"], work.teachers, terms.answer)
-    doubt = task.doubt(outputs["labels"].everywhere, evidence.vote(sample), task.predictions(weak.blend))
-    annotation = _with_gold(annotation, work, items, gold.truth)
-    return Outcome(predictor, _renumbered(assessment, work.rows), annotation, doubt, verified, stage, final)
+    alternatives = {"gold alone": task.predictions(stage.alone(folds[0])[None])}
+
+    def fitted(stage: GoldStage) -> tuple[Finished, dict[str, np.ndarray]]:
+        final, held_out = cross_fit(stage, work.groups[rows], folds, metric)
+        return replace(final, rule=final.rule.calibrated(stage, final.terms, held_out, confidence)), held_out
+
+    def outcome(stage: GoldStage) -> Outcome:
+        final, held_out = fitted(stage)
+        single = replace(stage, items=Items(work.copies)) if items.pools else stage  # new rows come one at a time
+        for_new_rows, held_out_singly = fitted(single) if items.pools else (final, held_out)
+        terms, at_gold = items.pooled_terms(final.terms), rows_of(work.teachers, verified)
+        labels, student = final.rule.labels(terms), for_new_rows.rule.student(for_new_rows.terms.score)
+        outputs = {
+            "labels": Output(task.predictions(labels, work.teachers), task.predictions(held_out["labels"], at_gold)),
+            "student": Output(task.predictions(student), task.predictions(held_out_singly["student"])),
+        }
+        options: dict[str, Any] = {"metric": metric, "confidence": confidence, "look": max(gold.looks, 1)}
+        found = evidence.assess(
+            sample, check, outputs, alternatives, folds=folds, categories=work.categories, **options
+        )
+        annotation = _with_gold(final.rule.annotate(task, labels, work.teachers, terms.answer), work, items, gold.truth)
+        doubt = task.doubt(outputs["labels"].everywhere, evidence.vote(sample), task.predictions(weak.blend))
+        predictor = Predictor.collapse(work.space, single, for_new_rows)
+        return Outcome(predictor, _renumbered(found, work.rows), annotation, doubt, verified, stage, final)
+
+    first = outcome(stage)
+    return outcome(replace(stage, is_refuted=True)) if first.assessment.verdicts["labels"].outcome == "worse" else first
 
 
 def _renumbered(assessment: Assessment, rows: np.ndarray) -> Assessment:

@@ -28,7 +28,7 @@ class Annotation:
     """A label for each row, with its `confidence` (classes) or its interval from `low` to `high` (numbers).
 
     `unfamiliar` marks rows that lie far from all the training rows, whose labels deserve little trust. For grades,
-    `expected` is the mean grade.
+    `expected` is the mean grade; words count from 0 in their order.
     """
 
     labels: np.ndarray

@@ -78,7 +78,7 @@ def decompose_all(
     main: int,
     targets: np.ndarray,
     weights: np.ndarray,
-    copies: np.ndarray,
+    kin: tuple[np.ndarray, np.ndarray],
     *,
     rng: np.random.Generator,
     backend: Backend,
@@ -87,14 +87,15 @@ def decompose_all(
 ) -> Spectra:
     """Each kernel's modes on the rows `z`, and on any `more` rows, whose moments that function sums.
 
-    A saved model holds an RBF kernel's landmarks, so those are means of rows that are not `copies` of one another.
+    A saved model holds an RBF kernel's landmarks, so those are means of rows that are no `kin`: the codes (n,) of
+    copies, and of groups.
     """
     landmarks = choose_landmarks(z, len(z), LANDMARKS, rng)
     plans = [(name, slice(0, main), k) for name, k in kernels(median_squared_distance(landmarks[:, :main])).items()]
     for columns in last_layers[:LAST_LAYERS]:
         plans.append(("last-layer rbf", columns, kernels(median_squared_distance(landmarks[:, columns]))["rbf"]))
     plans += [("n-gram", slice(main, z.shape[1]), Linear())] if z.shape[1] > main else []
-    means = averaged_landmarks(z, np.unique(copies, return_index=True)[1], LANDMARKS, rng)
+    means = averaged_landmarks(z, np.unique(kin[0], return_index=True)[1], kin[1], LANDMARKS, rng)
     bases = [
         (columns, make_basis(k, (landmarks if isinstance(k, Linear) else means)[:, columns], len(z), backend))
         for _, columns, k in plans

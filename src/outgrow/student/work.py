@@ -101,7 +101,7 @@ def fit_work(
         more = lambda bases: rest(partial(_sum_chunk, space, panel, backend, bases))  # noqa: E731
     last, targets = [slice(start, stop) for sort, start, stop in spans if sort == "last"], panel.consensus(teachers)
     spectra = decompose_all(
-        z, space.main, targets, weights, copies, rng=rng, backend=backend, more=more, last_layers=last
+        z, space.main, targets, weights, (copies, groups), rng=rng, backend=backend, more=more, last_layers=last
     )
     learnt = {"panel": panel, "space": space, "z": z, "copies": copies, "groups": groups, "spectra": spectra}
     return Work(seed=seed, teachers=teachers, weights=weights, **learnt, **kept)  # type: ignore[arg-type]
@@ -112,10 +112,12 @@ def find_groups(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Codes (n,) for near-copies, and for those joined to the user's `groups`.
 
-    Rows that differ only in their categories, as one item does from worker to worker, are a group too.
+    Rows with the same texts or images, or else the same numbers, that differ in their categories are a group too.
+    So does one item from worker to worker.
     """
     joined = copies = find_copies(z, rng, embedded=_is_embedded(spans))
-    content = [z[:, start:stop] for sort, start, stop in spans if sort not in ("indicator", "ngram")]
+    sorts = ("embedding", "inner", "last") if _is_embedded(spans) else ("number", "trend")
+    content = [z[:, start:stop] for sort, start, stop in spans if sort in sorts]
     if content and any(sort == "indicator" for sort, _, _ in spans):
         joined = merge(find_equal(np.hstack(content), rng, embedded=_is_embedded(spans)), copies)
     return copies, joined if groups is None else merge(joined, groups)

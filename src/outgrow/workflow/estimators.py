@@ -328,6 +328,8 @@ def load(path: PathLike) -> StudentClassifier | StudentRegressor:
     is_numbers = settings["task"] == StudentRegressor.task
     student = StudentRegressor() if is_numbers else StudentClassifier(ordered=settings["task"] == "ordinal")
     student.set_params(**{name: settings[name] for name in student.get_params() if name in settings})
+    if settings["task"] == "ordinal":
+        student.set_params(metric="error")
     if settings["classes"] is not None:
         student.set_params(classes=list(settings["classes"]))
     student._saved = saved

@@ -19,7 +19,7 @@ from outgrow.io.output import write_table
 from outgrow.io.readers import is_parquet
 from outgrow.io.source import Hints
 from outgrow.io.tables import Table
-from outgrow.schema.answers.choice import choose_task
+from outgrow.schema.answers.choice import choose_task, grades
 from outgrow.schema.answers.classes import ClassCodec
 from outgrow.schema.answers.teachers import Labels
 from outgrow.schema.kinds import guess_kind
@@ -111,14 +111,14 @@ def run_fit(request: Request, report: Callable[[Fit, Table, Path], None], say: S
         table, data = survey(blocks, layout, seed, request.classes or (), asked)
 
         notes = list(table.source.notes)
-        task = _task(request, data, notes)
+        task, classes = _task(request, data, notes)
         earlier, returned = gather_sheets(request.sheets, table, layout.roles, history, folder.path, notes)
         metric = request.metric or TASKS[task].metrics[0]
         settings = Settings(
             task,
             metric,
             request.confidence,
-            request.classes,
+            classes,
             request.encoder,
             kinds,
             request.seed,
@@ -191,8 +191,8 @@ def _is_text(blocks: Blocks, name: str) -> bool:
     return guess.kind == "text" and not guess.objection
 
 
-def _task(request: Request, data: Dataset, notes: list[str]) -> str:
-    """The task that the options imply or, with a note that says why, the one that the answers suggest."""
+def _task(request: Request, data: Dataset, notes: list[str]) -> tuple[str, tuple[Any, ...] | None]:
+    """The task and any classes: those that the options imply or, with a note that says why, the answers."""
     if request.metric and not any(request.metric in task.metrics for task in TASKS.values()):
         names = ", ".join(dict.fromkeys(name for task in TASKS.values() for name in task.metrics))
         raise OutgrowError(f"There is no metric {request.metric!r}. Choose from {names}.")
@@ -207,10 +207,10 @@ def _task(request: Request, data: Dataset, notes: list[str]) -> str:
         raise OutgrowError("--task, --metric and --classes disagree on whether answers are classes. Leave one out.")
     plain = [given.cells for given in data.answers.values() if isinstance(given, Labels) and given.confidence is None]
     if len(implied) < len(TASKS) or len(plain) < len(data.answers):
-        return implied[0]
+        return implied[0], request.classes
     task, why = choose_task(plain, data.gold or data.picked_gold)
     notes += filter(None, [why])
-    return task
+    return task, grades(plain, data.gold or data.picked_gold) if task == "ordinal" else None
 
 
 def _saved_fit(folder: Path) -> Fit | None:

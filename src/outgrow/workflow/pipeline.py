@@ -120,13 +120,17 @@ def _weak_fit(
         whole = None if X.source.is_file else data.X  # a file's numbers are text, and slow to read once more
         schema = infer_schema(X, settings.columns or {}, Known.of(data.codec, teachers, truth[at]), notes, whole)
         for name in (name for name, reason in schema.left_out.items() if reason == ITEM_ID and groups is None):
+            notes.append(
+                f"Column {name!r} looks like the id of an item in a table in long format, so it is no feature. To "
+                "learn from it, name it in `columns` (--keep). To treat workers as teachers, give a column for each."
+            )
             groups = replace(data, groups=X.column(name)).groups_at(np.arange(len(X)))
     typed = schema.read(X) if schema else X
     ids, featurizer = row_ids(schema, typed), Featurizer.fit(schema, typed, settings.encoder, notes, settings.effort)
     fields = [astuple(field) for field in schema.fields] if schema else None
     rest_digest = data.digest if len(rows) < data.total else 0
     encoders = [repr(part.encoder) for part in featurizer.parts if hasattr(part, "encoder")]
-    made_with = [outgrow.__version__, settings.seed, encoders, fields, task.outputs, rest_digest]
+    made_with = [outgrow.__version__, settings.seed, encoders, fields, repr(task), rest_digest]
     mark = fingerprint(made_with, rows, ids, weights, groups, *teachers)
     if reusable and reusable.fingerprint == mark:
         say("Reusing the earlier fit's work")
@@ -209,9 +213,7 @@ def _notes(data: Dataset, work: Work, outcome: Outcome) -> list[str]:
     if copied >= 0.01:
         notes.append(f"{copied:.0%} of the rows have near-copies. Each is judged as if its copies had not been seen.")
     if outcome.stage.items.pools:
-        notes.append(
-            "The gold shows that the rows of a group are one item, so their answers are pooled into one label."
-        )
+        notes.append("A group's answers are pooled into one label, since that was clearly better on the gold.")
     if assessment.suspect_rows:
         notes.append(f"The gold in {list_rows(assessment.suspect_rows)} is far from both teacher and labels. Check it.")
     teachers, rows = (data.teachers, data.numbers) if data.teachers else (work.teachers, work.rows)

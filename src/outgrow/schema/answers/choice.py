@@ -84,9 +84,23 @@ def _is_words(columns: Sequence[Cells]) -> bool:
     return words > 0 and 3 * words > numbers
 
 
+def grades(teachers: Sequence[Cells], gold: Cells | None) -> tuple[int, ...]:
+    """The gold's whole numbers, and those of the teachers that continue its range. Others, such as 99, are codes."""
+    truth, *said = (
+        set(map(int, filter(np.isfinite, read_amounts(cells).numbers))) for cells in filter(None, [gold, *teachers])
+    )
+    found, low, high = truth.union(*said), min(truth), max(truth)
+    while low - 1 in found and low != 0:  # -1 under a scale from 0 is a code too
+        low -= 1
+    while high + 1 in found:
+        high += 1
+    return tuple(sorted(value for value in found if low <= value <= high))
+
+
 def _is_plain(cells: Cells) -> bool:
-    """Whether every answer that holds a number is that number alone, and so can name a class."""
-    return all(re.fullmatch(r"-?\d+|\D*", key(value)) for value in cells.values)
+    """Whether nearly every answer that holds a number is that number alone, and so can name a class."""
+    is_dressed = [not re.fullmatch(r"-?\d+|\D*", key(value)) for value in cells.values]
+    return bool(np.dot(is_dressed, cells.counts) <= 0.02 * np.sum(cells.counts))
 
 
 def _misses_are_near(answers: np.ndarray, truth: np.ndarray) -> bool:

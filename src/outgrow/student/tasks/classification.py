@@ -8,8 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 
-from outgrow.evidence import Baseline, Nominal
-from outgrow.evidence.metrics import divide
+from outgrow.evidence import FEWEST_GOLD, Baseline, Nominal
 from outgrow.schema.answers.classes import ClassCodec
 from outgrow.student import averaging
 from outgrow.student.crossfit import Finished
@@ -97,11 +96,16 @@ class Classification(Task):
             return rule
         terms = stage.items.pooled_terms(fit.terms)
         logits, said, truth = rule.logits(terms), self.scale.decide(terms.answer), stage.truth[rows]
-        at_gold, labels = said[stage.known[rows]], logits.argmax(axis=1)
-        start = averaging.head_start((said >= 0) & (labels != said), (at_gold >= 0) & (at_gold != truth.argmax(axis=1)))
-        probabilities = softmax(logits, axis=1)
-        probabilities[stage.known[rows]] = truth
-        return replace(rule, head_start=start, floors=_floors(probabilities, said, labels, stage.weak.weights))
+        at_gold, labels, right = said[stage.known[rows]], logits.argmax(axis=1), np.full(len(said), np.nan)
+        right[stage.known[rows]] = at_gold == truth.argmax(axis=1)
+        answered = truth * (fit.correction.weights * (at_gold >= 0))[:, None]
+        fitted = self._logistic([fit.correction.held_out, fit.held_out.own], answered)[1]  # before retraining
+        alone = self._logistic([np.nan_to_num(self.targets(at_gold))], answered)[1]
+        start = averaging.head_start(
+            fitted, alone, (said >= 0) & (labels != said), (at_gold >= 0) & (right[stage.known[rows]] == 0)
+        )
+        floors = averaging.floors(softmax(logits, axis=1), said, labels, stage.weak.weights, right)
+        return replace(rule, head_start=start, floors=floors)
 
     def doubt(self, labels: np.ndarray, teacher: Baseline, weak: np.ndarray) -> np.ndarray:
         return 1.0 - labels[np.arange(len(labels)), teacher.answers]
@@ -179,7 +183,7 @@ class ClassRule(Rule):
 
     def calibrated(self, stage: GoldStage, terms: Terms, held_out: dict[str, np.ndarray], confidence: float) -> Self:
         """Temperature scaling, on the teacher's answers if there is too little gold."""
-        if stage.is_enough:
+        if stage.random >= FEWEST_GOLD:
             weights = stage.weights[: stage.random, None]
             truth = stage.truth[: stage.random] * weights / weights.mean() / len(held_out["labels"])
             student, labels = (_temperature(held_out[name], truth) for name in ("student", "labels"))
@@ -193,21 +197,6 @@ class ClassRule(Rule):
     def annotate(self, task: Any, outputs: np.ndarray, teachers: Teachers, answer: np.ndarray) -> Annotation:
         codes = outputs.argmax(axis=1).astype(np.int32)
         return Annotation(codes, outputs.max(axis=1), None, None, np.zeros(len(codes), bool))
-
-
-def _floors(probabilities: np.ndarray, said: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For each class whose expected F1 the `labels` (n,) would lower, half of its F1 in what the teacher `said` (n,).
-
-    Taking a row out of a class raises that class's F1 just if the row's probability is under half of it (Lipton, Elkan
-    and Naryanaswamy, 2014). The other classes get 1, which holds no row back.
-    """
-
-    def f1(codes: np.ndarray) -> np.ndarray:
-        rows, classes = np.flatnonzero(codes >= 0), probabilities.shape[1]
-        right = np.bincount(codes[rows], weights[rows] * probabilities[rows, codes[rows]], classes)
-        return 2 * divide(right, np.bincount(codes[rows], weights[rows], classes) + weights @ probabilities)
-
-    return np.where(f1(labels) < f1(said), f1(said) / 2, 1.0)
 
 
 def _temperature(probabilities: np.ndarray, truth: np.ndarray) -> float:

@@ -83,22 +83,29 @@ class Grading(Task):
         rows, terms, own = fit.correction.rows, fit.held_out, fit.correction.own
         if not len(rows):
             terms = fit.terms.at(np.flatnonzero(~np.isnan(fit.terms.answer[:, 0])))
-            student = self._weigh(terms.score, None, self.nearest(terms.answer))
-            return GradeRule(self, 1.0, student, student, keeps=True)
+            student = self._weigh(terms.score, None, self.nearest(terms.answer))[0]
+            return GradeRule(self, 0.0, student, student, np.zeros(len(self.values)))
         truth, answered = (
             self.nearest(stage.truth[rows]) * fit.correction.weights[:, None],
             ~np.isnan(terms.answer[:, 0]),
         )
-        student, terms = self._weigh(terms.score, None, truth), terms.at(np.flatnonzero(answered))
-        labels = self._weigh(terms.score + own * terms.own + terms.votes, terms.answer, truth[answered])
-        rule, everywhere = (
-            GradeRule(self, own, student, labels, keeps=not stage.is_enough),
-            stage.items.pooled_terms(fit.terms),
+        student, terms = self._weigh(terms.score, None, truth)[0], terms.at(np.flatnonzero(answered))
+        labels, fitted = self._weigh(terms.score + own * terms.own + terms.votes, terms.answer, truth[answered])
+        rule = GradeRule(self, own, student, labels, np.full(len(self.values), float(stage.is_enough)))
+        if not stage.is_enough:
+            return rule
+        everywhere = stage.items.pooled_terms(fit.terms)
+        probabilities, hot = rule.labels(everywhere), self.nearest(everywhere.answer)
+        said, medians, right = (
+            np.where(hot.any(axis=1), hot.argmax(axis=1), -1),
+            self.scale.median(probabilities),
+            np.full(len(hot), np.nan),
         )
-        said = self.nearest(everywhere.answer)
-        changed = said.any(axis=1) & (self.scale.median(rule.labels(everywhere)) != said.argmax(axis=1))
-        start = averaging.head_start(changed, answered & ~np.any(truth * said[stage.known[rows]], axis=1))
-        return replace(rule, label_weights=labels + start * np.eye(len(labels))[1])
+        right[stage.known[rows]] = is_right = said[stage.known[rows]] == truth.argmax(axis=1)
+        alone = self._weigh(terms.answer, terms.answer, truth[answered])[1]
+        start = averaging.head_start(fitted, alone, (said >= 0) & (medians != said), answered & ~is_right)
+        floors = averaging.floors(probabilities, said, medians, stage.weak.weights, right)
+        return replace(rule, label_weights=labels + start * np.eye(len(labels))[1], floors=floors)
 
     def doubt(self, labels: np.ndarray, teacher: Baseline, weak: np.ndarray) -> np.ndarray:
         return np.vecdot(labels, self.scale.distance(teacher.answers[:, None], np.arange(len(self.values))))
@@ -108,27 +115,28 @@ class Grading(Task):
         nearness = -((mean - self.grades) ** 2) / 2
         return [nearness, np.zeros(nearness.shape) if answer is None else self.nearest(answer)]
 
-    def _weigh(self, mean: np.ndarray, answer: np.ndarray | None, truth: np.ndarray) -> np.ndarray:
-        """Weights for the two `features` and then for each grade, fitted to the weighted one-hot `truth`."""
+    def _weigh(self, mean: np.ndarray, answer: np.ndarray | None, truth: np.ndarray) -> tuple[np.ndarray, float]:
+        """Weights for the two `features` and then for each grade, and the weighted one-hot `truth`'s log likelihood."""
         count = len(self.values)
         precision = (truth.sum() + 1) / (np.sum(truth * (mean - self.grades) ** 2) + self.least_error)
         features = [*self.features(mean, answer), *np.broadcast_to(np.eye(count)[:, None], (count, *truth.shape))]
         deviations = np.r_[precision / 2, 1.0, np.full(count, OFFSET)]
-        return fit_logistic(features, truth, np.r_[precision, EXACT, np.zeros(count)], deviations)[0]
+        return fit_logistic(features, truth, np.r_[precision, EXACT, np.zeros(count)], deviations)
 
 
 @dataclass(frozen=True)
 class GradeRule(Rule):
     """Log odds are the task's two features and an offset for each grade, with the student's or the label's weights.
 
-    A label is the median, which has the least expected absolute error. With too little gold it `keeps` every answer.
+    A label is the median, which has the least expected absolute error. The teacher's grade stays unless its
+    probability is under its entry in `floors` (grades,).
     """
 
     task: Grading
     own_weight: float
     student_weights: np.ndarray
     label_weights: np.ndarray
-    keeps: bool = False
+    floors: np.ndarray
 
     def student(self, score: np.ndarray) -> np.ndarray:
         return self._probabilities(self.student_weights, score, None)
@@ -136,8 +144,10 @@ class GradeRule(Rule):
     def labels(self, terms: Terms) -> np.ndarray:
         mean = terms.score + self.own_weight * terms.own + terms.votes
         fitted = self._probabilities(self.label_weights, mean, terms.answer)
-        if self.keeps:  # just enough to be the median, so that a label which nothing has checked does not look certain
-            fitted = 0.499 * fitted + 0.501 * self.task.nearest(terms.answer)
+        said = self.task.nearest(terms.answer)
+        is_kept = np.vecdot(fitted, said) >= said @ self.floors
+        is_kept &= self.task.scale.median(fitted) != said.argmax(axis=1)
+        fitted[is_kept] = 0.499 * fitted[is_kept] + 0.501 * said[is_kept]  # just enough to be the median
         return np.where(np.isnan(terms.answer), self.student(terms.score), fitted)
 
     def annotate(self, task: Any, outputs: np.ndarray, teachers: Teachers, answer: np.ndarray) -> Annotation:

@@ -10,6 +10,7 @@ import numpy as np
 
 from outgrow.errors import list_rows
 from outgrow.evidence import FEWEST_GOLD, Baseline, Margin, Numeric, Verdict, prediction_margin, typical_errors
+from outgrow.evidence.metrics import METRICS
 from outgrow.schema.answers.numbers import NumberCodec
 from outgrow.student import averaging
 from outgrow.student.crossfit import Finished
@@ -18,8 +19,6 @@ from outgrow.student.logistic import fit_logistic
 from outgrow.student.panel import Panel
 from outgrow.student.task import Annotation, Rule, Task, Teachers, Terms
 
-EXACT = 0.8
-"""An answer stays as it is if it is this likely to be exactly right. Lower keeps more, for a little squared error."""
 WILD, FEW = 5.0, 3
 """A teacher's number is wild if it is WILD times as far from the median as all but FEW, or all but one in a thousand,
 of the others. Lower would hide a real long tail from the student; higher lets one typo rule the fit."""
@@ -99,12 +98,15 @@ class Regression(Task):
         if not stage.is_enough:
             return replace(rule, change=0.0, keep_wild=True)
         if (errors == 0).any():
-            rule = _with_exactness(rule, terms.at(np.flatnonzero(answered)), errors[answered] == 0, stage.own)
+            # On a coarse scale, answers are often exact by chance, and squared error gains by leaving those.
+            chance = np.mean(truth[:1000, None] == said[:1000]) if metric == "squared_error" else 0.0
+            at_gold = terms.at(np.flatnonzero(answered)), errors[answered] == 0
+            rule = _with_exactness(rule, *at_gold, stage.own, min(0.5 + float(chance), 0.9))
         moved = answered & ~rule.is_exact(terms)[:, 0]
         if not moved.any():
             return replace(rule, change=0.0)
         ours, theirs = (
-            _scaled_likelihood(said[moved], (labels - truth)[moved], weights[moved])
+            _scaled_likelihood(said[moved], (labels - truth)[moved], weights[moved], METRICS[metric].power)
             for labels in (rule.labels(terms)[:, 0], said)
         )
         return replace(rule, change=averaging.change(ours, theirs))
@@ -194,21 +196,31 @@ class NumberRule(Rule):
         return Annotation(labels, None, low, high, np.zeros(len(labels), bool))
 
 
-def _with_exactness(rule: NumberRule, terms: Terms, exact: np.ndarray, own: np.ndarray) -> NumberRule:
-    """A logistic regression of which gold rows are `exact` (g,) on how far their answers lie from the blend."""
+def _with_exactness(rule: NumberRule, terms: Terms, exact: np.ndarray, own: np.ndarray, sure: float) -> NumberRule:
+    """The rule that keeps the answers that are this `sure` to be exact.
+
+    A logistic regression predicts which gold rows are `exact` (g,) from how far their answers lie from the blend.
+    """
     values, counts = np.unique(terms.answer[exact], return_counts=True)
-    commonest, usual = float(values[counts.argmax()]), float(np.abs(own).mean()) or 1.0
+    commonest, usual = (
+        float(values[counts.argmax()]) if counts.max() > 2 else _UNBOUNDED,
+        float(np.abs(own).mean()) or 1.0,
+    )
     traits = [np.ones(terms.own.shape), terms.answer == commonest, np.abs(terms.own) / usual]
     features, truth = [trait * np.array([0.0, 1.0]) for trait in traits], np.eye(2)[exact.astype(int)]
     level, lift, slope = fit_logistic(features, truth, np.array([0.0, 0.0, -0.5]), np.array([3.0, 1.5, 0.5]))[0]
-    reach = np.maximum(level + np.array([0, lift]) - np.log(EXACT / (1 - EXACT)), 0) * usual / max(-slope, 1e-3)
+    reach = np.maximum(level + np.array([0, lift]) - np.log(sure / (1 - sure)), 0) * usual / max(-slope, 1e-3)
     return replace(rule, exact=(float(reach[0]), float(reach[1])), commonest=commonest)
 
 
-def _scaled_likelihood(levels: np.ndarray, errors: np.ndarray, weights: np.ndarray) -> float:
-    """The log likelihood of normal `errors` (g,) whose size follows their `levels`, up to a constant."""
+def _scaled_likelihood(levels: np.ndarray, errors: np.ndarray, weights: np.ndarray, power: int) -> float:
+    """The log likelihood, up to a constant, of `errors` (g,) whose size follows their `levels`.
+
+    They are normal for the `power` 2, and Laplace's for 1.
+    """
     sizes = typical_errors(levels, errors, levels)[0](levels)
-    return -float(weights @ np.log(sizes) + weights.sum() / 2 * np.log(weights @ (errors / sizes) ** 2 + 1e-12))
+    spread = weights @ np.abs(errors / sizes) ** power
+    return -float(weights @ np.log(sizes) + weights.sum() / power * np.log(spread + 1e-12))
 
 
 def _floor(truth: np.ndarray, answers: np.ndarray) -> float:
