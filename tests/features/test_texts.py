@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from outgrow import OutgrowError, StudentRegressor, load
-from outgrow.features.encoders.builtin import DEFAULT, EFFORTS, FAST, MULTILINGUAL
+from outgrow.features.encoders.builtin import DEFAULT, EFFORTS, FAST, MULTILINGUAL, TUNED
 from outgrow.features.languages import mostly_english
 from outgrow.features.texts import choose_encoders
 from outgrow.io.frames import to_arrow
@@ -54,6 +54,7 @@ def test_an_encoder_with_no_text_is_pointed_out():
 def test_high_effort_reads_each_column_with_each_encoder_and_is_saved(make_encoder, sentences, monkeypatch, tmp_path):
     encoders = make_encoder("first"), make_encoder("second", seed=1)
     monkeypatch.setitem(EFFORTS, "high", (encoders, ()))
+    monkeypatch.delitem(TUNED, "high")
     X = {"question": sentences, "answer": sentences[::-1]}
     model = StudentRegressor(effort="high", random_state=0).fit(X, [len(text) for text in sentences])
     read = [(part.name, part.encoder.name) for part in model.featurizer_.parts if part.kind == "text"]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -22,6 +23,7 @@ from outgrow.features.relations import RelationFeatures
 from outgrow.features.scalars import DateFeatures, NumberFeatures
 from outgrow.features.sparse import SparseFeatures
 from outgrow.features.texts import fit_texts
+from outgrow.features.tuning import TunedFeatures
 from outgrow.features.vectors import VectorFeatures
 from outgrow.io.frames import read_frame
 from outgrow.io.tables import Table
@@ -79,9 +81,18 @@ class Featurizer:
 
     @classmethod
     def fit(
-        cls, schema: Schema | None, values: Any, encoder: str | None, notes: list[str], effort: str = "default"
+        cls,
+        schema: Schema | None,
+        values: Any,
+        encoder: str | None,
+        notes: list[str],
+        effort: str = "default",
+        classes: Sequence[object] = (),
     ) -> Featurizer:
-        """Learn offsets, categories and vocabulary from a sample: a matrix, or the columns that `schema` has read."""
+        """Learn offsets, categories and vocabulary from a sample: a matrix, or the columns that `schema` has read.
+
+        The names of the `classes`, if the labels are not numbers, go into the question that a tuned model is asked.
+        """
         if schema is None:
             return cls(None, (SparseFeatures.fit(values, notes),) if is_sparse(values) else (), int(values.shape[1]))
         kinds = {field.name: field.kind for field in schema.fields}
@@ -89,8 +100,37 @@ class Featurizer:
         texts = {name: values[name] for name, kind in kinds.items() if kind == "text"}
         categories = {name: values[name] for name, kind in kinds.items() if kind == "category"}
         parts = [_KINDS[k].fit(name, values[name], encoders.get(k), notes) for name, k in kinds.items() if k != "text"]
-        read = fit_texts(texts, categories, encoders.get("text"), effort, notes) if texts else ()
+        read = fit_texts(texts, categories, encoders.get("text"), effort, classes, notes) if texts else ()
         return cls(schema, (*parts, *read), len(schema.names))
+
+    def tune(
+        self,
+        X: Table,
+        typed: dict[str, Any],
+        targets: np.ndarray,
+        weights: np.ndarray,
+        find_groups: Callable[[np.ndarray, list[tuple[str, int, int]]], np.ndarray],
+        seed: int,
+        device: str | None,
+    ) -> tuple[Featurizer, np.ndarray]:
+        """Fine-tune on the teacher's `targets` (n, outputs). Also gives these rows' features (n, width).
+
+        No row's features have learnt from its own group, which `find_groups` gives from the other features and spans.
+        """
+        assert self.tunable
+        index = self.parts.index(self.tunable)
+        before, after = self.parts[:index], self.parts[index + 1 :]
+        others = replace(self, parts=(*before, *after))
+        features = others.transform(X, device, typed)
+        tuned, held_out = self.tunable.tune(typed, targets, weights, find_groups(features, others.spans), seed, device)
+        start = sum(sum(part.widths.values()) for part in before)
+        features = np.hstack([features[:, :start], held_out, features[:, start:]])
+        return replace(self, parts=(*before, tuned, *after)), features
+
+    @property
+    def tunable(self) -> TunedFeatures | None:
+        """The part that learns from the teacher, if there is one. `tune` must then come before `transform`."""
+        return next((part for part in self.parts if isinstance(part, TunedFeatures)), None)
 
     @property
     def used(self) -> dict[str, str]:
@@ -156,6 +196,9 @@ class Featurizer:
             if isinstance(part, RelationFeatures):
                 texts, vectors = ([of[name] for name in part.names] for of in (values, blocks))
                 part.encode(texts, vectors, out[:, start:stop])
+                continue
+            if isinstance(part, TunedFeatures):
+                part.encode(values, out[:, start:stop], device)
                 continue
             blocks.setdefault(part.name, out[:, start:stop])
             try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 
 from outgrow import limits
 from outgrow.features.base import ColumnFeatures
-from outgrow.features.encoders.builtin import DEFAULT, EFFORTS, FAST, SHORT_NAMES
+from outgrow.features.encoders.builtin import DEFAULT, EFFORTS, FAST, SHORT_NAMES, TUNED
 from outgrow.features.encoders.hub import locate
 from outgrow.features.encoders.sentences import SentenceEncoder
 from outgrow.features.languages import mostly_english
 from outgrow.features.ngrams import MOST_TERMS, NgramFeatures
 from outgrow.features.relations import MOST_COLUMNS, RelationFeatures
+from outgrow.features.tuning import TunedFeatures
 from outgrow.schema.cells import matching, spaced_out, without
 
 _EXAMINED = 2000  # Texts behind a note's share: more is more exact, and tokenizes more before the work starts.
@@ -73,17 +74,19 @@ def fit_texts(
     categories: Mapping[str, pa.Array],
     encoder: str | None,
     effort: str,
+    classes: Sequence[object],
     notes: list[str],
-) -> list[ColumnFeatures | RelationFeatures]:
-    """All the features of a table's text: each column by each encoder, their relations, and last the n-grams."""
+) -> list[ColumnFeatures | RelationFeatures | TunedFeatures]:
+    """All the features of a table's text: any that are tuned, each column by each encoder, relations, and n-grams."""
     first, *more = (encoder,) if encoder else choose_encoders(texts, effort, notes)
     topics = [name for name, keys in categories.items() if _is_mentioned(keys, texts.values())]
     read = {**texts, **{name: categories[name].fill_null("") for name in topics[: max(0, MOST_COLUMNS - len(texts))]}}
+    tuned = TunedFeatures.plan(read, classes, TUNED[effort], notes) if effort in TUNED and not encoder else None
     embedded = [TextFeatures.fit(name, read[name], first, notes) for name in read]
     embedded += [TextFeatures.fit(name, read[name], other, []) for other in more for name in read]
     relations = [RelationFeatures(tuple(read)[:MOST_COLUMNS], embedded[0].encoder.layers)] if len(read) > 1 else []
     ngrams = [NgramFeatures.fit(name, texts[name], None, notes, MOST_TERMS // len(texts)) for name in texts]
-    return [*embedded, *relations, *(part for part in ngrams if part.terms)]
+    return [*filter(None, [tuned]), *embedded, *relations, *(part for part in ngrams if part.terms)]
 
 
 def _is_mentioned(keys: pa.Array, texts: Iterable[pa.Array]) -> bool:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from outgrow.errors import OutgrowError
-from outgrow.features.encoders.builtin import MASKED, MASKED_MULTILINGUAL, REVISIONS
+from outgrow.features.encoders.builtin import REVISIONS, UNPOOLED
 from outgrow.features.encoders.progress import say
 
 ONNX = ("onnx/model.onnx", "model.onnx")
@@ -100,9 +100,7 @@ def _from_hub(name: str, revision: str | None, weights: tuple[str, ...]) -> Mode
     try:
         cached = _cached(name, revision, weights)
         # Another program may have cached the weights alone. These files show that the settings are there too.
-        if cached and (
-            was_used or name in (MASKED, MASKED_MULTILINGUAL) or cached.first((_MODULES, "preprocessor_config.json"))
-        ):
+        if cached and (was_used or name in UNPOOLED or cached.first((_MODULES, "preprocessor_config.json"))):
             return cached
         return _download(name, revision, weights, announce=not cached)
     except Exception as error:  # The hub client lets its HTTP library's errors through, whichever library that is.

@@ -79,9 +79,9 @@ class SentenceEncoder:
         """How many of these texts have more tokens than the encoder reads."""
         # A token is at least one byte, and a few are added at the ends.
         long = [text for text in texts if len((self.prefix + text).encode()) + 4 > self.tokens]
-        return sum(len(ids) > self.tokens for ids in self._token_ids(long, self.tokens + 1)) if long else 0
+        return sum(len(ids) > self.tokens for ids in self.token_ids(long, self.tokens + 1)) if long else 0
 
-    def _token_ids(self, texts: Sequence[str], most: int) -> list[list[int]]:
+    def token_ids(self, texts: Sequence[str], most: int) -> list[list[int]]:
         head = most // 2 if self.keeps_end else most
         start, end = head * _CHARACTERS_PER_TOKEN, (most - head) * _CHARACTERS_PER_TOKEN
         cut = [self.prefix + text[:start] + text[max(start, len(text) - end) :] for text in texts]
@@ -97,7 +97,7 @@ class SentenceEncoder:
         with ThreadPoolExecutor(network.threads) as pool:
             for start in range(0, len(positions), _SORTED_TOGETHER):
                 window = positions[start : start + _SORTED_TOGETHER]
-                ids = self._token_ids([texts[i] for i in window], self.tokens)
+                ids = self.token_ids([texts[i] for i in window], self.tokens)
                 for batch in batches_by_length(np.array([len(row) for row in ids]), network.tokens):
                     running.append((window[batch], pool.submit(self._vectors, network, [ids[i] for i in batch])))
                     if len(running) > 2 * network.threads:  # A short queue lets an interrupt end the run at once.
