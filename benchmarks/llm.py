@@ -1,18 +1,22 @@
 """Score outgrow on real LLM labels, from raw text.
 
-    python benchmarks/llm.py TASK ... [--effort high] [--gold 100] [--draws 6] [--fine-tune]
+    python benchmarks/llm.py TASK ... [--effort high] [--gold 100] [--draws 6] [--one-fit | --fine-tune]
 
 Each task is a folder. `table.parquet` has the columns `truth` and `teacher` (blank: abstained), perhaps `confidence`,
 and texts. `about.json` gives the "kind", and may name the "text_columns" (by default `text`) and a "group".
 
 Three quarters of the rows, or of the groups, are for training, and a random few of those rows have gold. The student is
 scored on the other quarter, and the labels on the training rows without gold. Errors are divided by the teacher's on
-the same rows. `--fine-tune` scores the usual rival instead: the default encoder with a linear head, trained on the
-teacher's answers with the gold in their place. Needs pandas, and for the rival torch and transformers.
+the same rows. Each draw has its own seed, unless `--one-fit` gives all the draws of gold to one fit, which spares
+high effort from fine-tuning for each. `--fine-tune` scores the usual rival instead: the default encoder with a linear
+head, trained on the teacher's answers with the gold in their place. Needs pandas, and for high effort or the rival,
+torch and transformers.
 """
 
 import argparse
 import json
+import time
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -42,13 +46,18 @@ class Task:
         return errors[0].mean() / errors[1].mean()
 
 
-def with_outgrow(task, gold, seed, effort):
+@lru_cache(maxsize=1)
+def without_gold(task, seed, effort):
     train = task.train
     model = outgrow.StudentRegressor() if task.numbers else outgrow.StudentClassifier()
     if not task.numbers:
         model.set_params(classes=sorted({*train.truth, *train.said}))
     y = outgrow.Confident(train.teacher, train.confidence) if "confidence" in train else train.teacher
-    model.set_params(effort=effort, random_state=seed).fit(train[task.columns], y, gold, groups=train.get(task.group))
+    return model.set_params(effort=effort, random_state=seed).fit(train[task.columns], y, groups=train.get(task.group))
+
+
+def with_outgrow(task, gold, seed, effort):
+    model = without_gold(task, seed, effort).with_gold(gold)
     return model.labels_, model.predict(task.test[task.columns])
 
 
@@ -88,20 +97,22 @@ def main():
     parser.add_argument("--gold", type=int, default=100)
     parser.add_argument("--draws", type=int, default=6)
     parser.add_argument("--effort", default="default")
+    parser.add_argument("--one-fit", action="store_true")
     parser.add_argument("--fine-tune", action="store_true")
     options, means = parser.parse_args(), []
     method = with_fine_tuning if options.fine_tune else with_outgrow
-    print("| Task | Labels | Student |\n|---|---|---|")
+    print("| Task | Labels | Student | Seconds |\n|---|---|---|---|")
     for task in map(Task, options.tasks):
-        ratios = []
+        ratios, started = [], time.monotonic()
         for draw in range(options.draws):
             drawn = np.random.default_rng([options.gold, draw]).choice(len(task.train), options.gold, replace=False)
             rest = ~task.train.index.isin(drawn)
-            labels, predicted = method(task, task.train.truth.mask(rest), draw, options.effort)
+            seed = 0 if options.one_fit else draw
+            labels, predicted = method(task, task.train.truth.mask(rest), seed, options.effort)
             ratios.append((task.ratio(labels[rest], task.train[rest]), task.ratio(predicted, task.test)))
         means.append(np.mean(ratios, axis=0))
-        print("| {} | {:.2f} | {:.2f} |".format(task.name, *means[-1]), flush=True)
-    print("| Geometric mean | {:.3f} | {:.3f} |".format(*np.exp(np.log(means).mean(axis=0))))
+        print("| {} | {:.2f} | {:.2f} | {:.0f} |".format(task.name, *means[-1], time.monotonic() - started), flush=True)
+    print("| Geometric mean | {:.3f} | {:.3f} | |".format(*np.exp(np.log(means).mean(axis=0))))
 
 
 if __name__ == "__main__":
