@@ -26,6 +26,7 @@ from outgrow.features.relations import RelationFeatures
 from outgrow.features.scalars import DateFeatures, NumberFeatures
 from outgrow.features.sparse import SparseFeatures
 from outgrow.features.texts import TextFeatures
+from outgrow.features.tuning import TunedFeatures
 from outgrow.features.vectors import VectorFeatures
 from outgrow.io.atomic import PathLike, replacing
 from outgrow.io.container import FORMAT, read_container, write_container
@@ -112,6 +113,7 @@ RECORDS: dict[str, tuple[Any, str]] = {
     "text features": (TextFeatures, "name encoder"),
     "ngram features": (NgramFeatures, "name terms idf"),
     "relation features": (RelationFeatures, "names layers"),
+    "tuned features": (TunedFeatures, "names classes encoder folds"),
     "image features": (ImageFeatures, "name encoder"),
     "sparse features": (SparseFeatures, "columns kept scale directions"),
     "text encoder": (

@@ -27,10 +27,11 @@ from outgrow.schema.selection import ITEM_ID, infer_schema
 from outgrow.spectral.backend import Backend, one_thread_if, to_host
 from outgrow.student.crossfit import SMALL_ROWS
 from outgrow.student.outcome import Gold, Outcome
-from outgrow.student.panel import rows_of
+from outgrow.student.panel import Panel, rows_of
+from outgrow.student.space import Space
 from outgrow.student.task import Task
 from outgrow.student.tasks import TASKS
-from outgrow.student.work import Work, fit_work
+from outgrow.student.work import Work, find_groups, fit_work
 from outgrow.workflow.dataset import FEWEST_ANSWERS, Dataset, draw_sample
 from outgrow.workflow.ledger import Entry, Ledger, as_columns, resolve
 from outgrow.workflow.model import Fit, Model, Settings, pick_queue, run_gold_stage, suggestion_order
@@ -126,10 +127,12 @@ def _weak_fit(
             )
             groups = replace(data, groups=X.column(name)).groups_at(np.arange(len(X)))
     typed = schema.read(X) if schema else X
-    ids, featurizer = row_ids(schema, typed), Featurizer.fit(schema, typed, settings.encoder, notes, settings.effort)
+    ids = row_ids(schema, typed)
+    featurizer = Featurizer.fit(schema, typed, settings.encoder, notes, settings.effort, data.codec.labels)
     fields = [astuple(field) for field in schema.fields] if schema else None
     rest_digest = data.digest if len(rows) < data.total else 0
     encoders = [repr(part.encoder) for part in featurizer.parts if hasattr(part, "encoder")]
+    encoders += [repr(featurizer.tunable)] if featurizer.tunable else []
     made_with = [outgrow.__version__, settings.seed, encoders, fields, repr(task), rest_digest]
     mark = fingerprint(made_with, rows, ids, weights, groups, *teachers)
     if reusable and reusable.fingerprint == mark:
@@ -139,11 +142,15 @@ def _weak_fit(
     say(f"Fitting {data.total:,} rows")
     names = [name for name, kind in featurizer.used.items() if kind == "category"][:_MOST_SLICED_COLUMNS]
     spelt = {name: cells.spellings(cells.plain(X.column(name))).fill_null("") for name in names}
+    features = None
+    if featurizer.tunable:
+        targets, apart = Panel.fit(teachers, task).consensus(teachers), partial(_groups_of, groups, settings.seed)
+        featurizer, features = featurizer.tune(X, typed, targets, weights, apart, settings.seed, device)
     rest = partial(_sum_rest, data, featurizer, rows, backend, device) if len(rows) < data.total else None
     with one_thread_if(data.total <= SMALL_ROWS):
         work = fit_work(
             task,
-            to_host(featurizer.transform(X, device, typed)),
+            to_host(featurizer.transform(X, device, typed)) if features is None else features,
             featurizer.spans,
             teachers,
             weights,
@@ -157,6 +164,12 @@ def _weak_fit(
             categories={name: column.to_numpy(zero_copy_only=False) for name, column in spelt.items()},
         )
     return featurizer, work, ids, mark
+
+
+def _groups_of(groups: np.ndarray | None, seed: int, x: np.ndarray, spans: list[tuple[str, int, int]]) -> np.ndarray:
+    """The user's `groups` joined to the near-copies among the features `x`."""
+    space = Space.fit(x, spans)
+    return find_groups(space(x)[:, : space.main], spans, groups, np.random.default_rng([seed, 1]))[1]
 
 
 def _sample(task: Task, data: Dataset, truth: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
