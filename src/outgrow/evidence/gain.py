@@ -104,7 +104,7 @@ def _bound(contest: Contest, side: int, z: float) -> float:
     """The lower bound for `side` -1, and the upper for 1."""
     stakes, rows = _stakes(contest, side), contest.sample.rows
     # All that is at stake, with room for a few new rows in n to differ where these did not.
-    one_row = 1.0 if contest.rate else contest.teacher_error or 1.0
+    one_row = len(contest.weights) * contest.shares.max() if contest.rate else contest.teacher_error or 1.0
     most = float(stakes.sum() + z * np.hypot(np.linalg.norm(stakes), one_row)) / rows
     if contest.unchanged:
         return side * most

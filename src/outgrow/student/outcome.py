@@ -73,7 +73,8 @@ def conclude(
 
     def fitted(stage: GoldStage) -> tuple[Finished, dict[str, np.ndarray]]:
         final, held_out = cross_fit(stage, work.groups[rows], folds, metric)
-        return replace(final, rule=final.rule.calibrated(stage, final.terms, held_out, confidence)), held_out
+        rule = final.rule.calibrated(stage, stage.items.pooled_terms(final.terms), held_out, confidence)
+        return replace(final, rule=rule), {name: rule.tempered(name, outputs) for name, outputs in held_out.items()}
 
     def outcome(stage: GoldStage) -> Outcome:
         final, held_out = fitted(stage)

@@ -87,6 +87,10 @@ class Rule(ABC):
         """
         return self
 
+    def tempered(self, name: str, outputs: np.ndarray) -> np.ndarray:
+        """Outputs of the "student" or the "labels" from uncalibrated rules, with this rule's calibration."""
+        return outputs
+
     @abstractmethod
     def annotate(self, task: Any, outputs: np.ndarray, teachers: Teachers, answer: np.ndarray) -> Annotation:
         """Outputs as labels and how sure they are. For the student's, `teachers` is empty and every `answer` blank."""

@@ -194,6 +194,9 @@ class ClassRule(Rule):
         )
         return replace(self, temperatures=(temperature, temperature))
 
+    def tempered(self, name: str, outputs: np.ndarray) -> np.ndarray:
+        return softmax(np.log(outputs + 1e-300) / self.temperatures[name == "labels"], axis=-1)
+
     def annotate(self, task: Any, outputs: np.ndarray, teachers: Teachers, answer: np.ndarray) -> Annotation:
         codes = outputs.argmax(axis=1).astype(np.int32)
         return Annotation(codes, outputs.max(axis=1), None, None, np.zeros(len(codes), bool))
