@@ -58,6 +58,16 @@ def test_with_no_gold_an_unsure_teachers_grades_stay(grades):
     np.testing.assert_array_equal(model.labels_, grades.teacher)
 
 
+def test_a_teacher_that_only_needs_recalibrating_is_mended_with_honest_confidence():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(4, size=600)
+    said = np.clip(truth + (rng.random(600) < 0.7), 0, 4)
+    gold = np.where(np.arange(600) % 4 == 0, truth, np.nan)
+    found = StudentClassifier(ordered=True, random_state=0).fit(rng.normal(size=(600, 3)), said, gold).annotation_
+    assert np.abs(found.labels - truth).mean() < 0.5 * np.abs(said - truth).mean()
+    assert found.confidence.mean() == pytest.approx(np.mean(found.labels == truth), abs=0.08)
+
+
 def test_several_teachers_with_blanks(grades):
     other = np.where(np.arange(500) % 4, np.clip(grades.truth + grades.rng.integers(-1, 2, 500), 1, 5), np.nan)
     model = fit(grades, y={"a": grades.teacher, "b": other})

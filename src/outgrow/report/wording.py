@@ -167,7 +167,7 @@ def _detail(verdict: Verdict, facts: Facts) -> str:
         return f"There is no verdict, because {verdict.reason}."
     gold = count(verdict.gold_rows, "gold row")
     if verdict.unchanged and verdict.subject == "labels":
-        return f"The {gold} showed no safe gain, so only the rows with gold were corrected."
+        return f"The {gold} showed no safe gain, so only the rows with gold and their copies were corrected."
     if verdict.gold_rows < FEWEST_GOLD:
         return f"Too little to judge by: {gold}, where a verdict needs at least {FEWEST_GOLD}."
     errors, filled = verdict.errors, verdict.outcome == "inconclusive" and verdict.low > 0

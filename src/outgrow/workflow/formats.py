@@ -137,7 +137,7 @@ RECORDS: dict[str, tuple[Any, str]] = {
     "class rule": (ClassRule, "sharpness own_weight offsets head_start floors temperatures"),
     "number rule": (NumberRule, "own_weight change low high slack reach keep_wild exact commonest margins"),
     "margin": (Margin, "knots sizes"),
-    "grade rule": (GradeRule, "task own_weight student_weights label_weights floors"),
+    "grade rule": (GradeRule, "task own_weight student_weights label_weights floors head_start"),
     "verdict": (
         Verdict,
         "outcome gain low high subject metric confidence gold_rows gold_groups look baseline teacher_error "

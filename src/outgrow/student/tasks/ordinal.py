@@ -102,10 +102,10 @@ class Grading(Task):
             np.full(len(hot), np.nan),
         )
         right[stage.known[rows]] = is_right = said[stage.known[rows]] == truth.argmax(axis=1)
-        alone = self._weigh(terms.answer, terms.answer, truth[answered])[1]
+        alone = self._weigh(terms.answer, terms.answer, truth[answered], offset=1e-6)[1]
         start = averaging.head_start(fitted, alone, (said >= 0) & (medians != said), answered & ~is_right)
         floors = averaging.floors(probabilities, said, medians, stage.weak.weights, right)
-        return replace(rule, label_weights=labels + start * np.eye(len(labels))[1], floors=floors)
+        return replace(rule, head_start=start, floors=floors)
 
     def doubt(self, labels: np.ndarray, teacher: Baseline, weak: np.ndarray) -> np.ndarray:
         return np.vecdot(labels, self.scale.distance(teacher.answers[:, None], np.arange(len(self.values))))
@@ -115,12 +115,14 @@ class Grading(Task):
         nearness = -((mean - self.grades) ** 2) / 2
         return [nearness, np.zeros(nearness.shape) if answer is None else self.nearest(answer)]
 
-    def _weigh(self, mean: np.ndarray, answer: np.ndarray | None, truth: np.ndarray) -> tuple[np.ndarray, float]:
+    def _weigh(
+        self, mean: np.ndarray, answer: np.ndarray | None, truth: np.ndarray, offset: float = OFFSET
+    ) -> tuple[np.ndarray, float]:
         """Weights for the two `features` and then for each grade, and the weighted one-hot `truth`'s log likelihood."""
         count = len(self.values)
         precision = (truth.sum() + 1) / (np.sum(truth * (mean - self.grades) ** 2) + self.least_error)
         features = [*self.features(mean, answer), *np.broadcast_to(np.eye(count)[:, None], (count, *truth.shape))]
-        deviations = np.r_[precision / 2, 1.0, np.full(count, OFFSET)]
+        deviations = np.r_[precision / 2, 1.0, np.full(count, offset)]
         return fit_logistic(features, truth, np.r_[precision, EXACT, np.zeros(count)], deviations)
 
 
@@ -128,8 +130,8 @@ class Grading(Task):
 class GradeRule(Rule):
     """Log odds are the task's two features and an offset for each grade, with the student's or the label's weights.
 
-    A label is the median, which has the least expected absolute error. The teacher's grade stays unless its
-    probability is under its entry in `floors` (grades,).
+    A label is the median, which has the least expected absolute error. The teacher's grade stays if it is the
+    median with its `head_start` in log odds, or if its probability reaches its entry in `floors` (grades,).
     """
 
     task: Grading
@@ -137,6 +139,7 @@ class GradeRule(Rule):
     student_weights: np.ndarray
     label_weights: np.ndarray
     floors: np.ndarray
+    head_start: float = 0.0
 
     def student(self, score: np.ndarray) -> np.ndarray:
         return self._probabilities(self.student_weights, score, None)
@@ -146,6 +149,7 @@ class GradeRule(Rule):
         fitted = self._probabilities(self.label_weights, mean, terms.answer)
         said = self.task.nearest(terms.answer)
         is_kept = np.vecdot(fitted, said) >= said @ self.floors
+        is_kept |= self.task.scale.median(fitted * np.exp(self.head_start * said)) == said.argmax(axis=1)
         is_kept &= self.task.scale.median(fitted) != said.argmax(axis=1)
         fitted[is_kept] = 0.499 * fitted[is_kept] + 0.501 * said[is_kept]  # just enough to be the median
         return np.where(np.isnan(terms.answer), self.student(terms.score), fitted)
