@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from outgrow import StudentClassifier
+from outgrow import StudentClassifier, StudentRegressor
 
 
 def test_copies_of_a_gold_row_take_its_gold(classes):
@@ -81,3 +81,12 @@ def test_a_district_whose_rows_repeat_another_category_stays_a_feature():
     district = rng.integers(60, size=500)
     X = pd.DataFrame({"district": [f"N{i}" for i in district], "channel": rng.choice(["web", "shop"], 500)})
     assert "district" in StudentClassifier(random_state=0).fit(X, district % 2).featurizer_.used
+
+
+def test_a_days_noisy_readings_are_not_one_item():
+    rng, day = np.random.default_rng(0), np.arange(600) // 10
+    X = rng.normal(size=(600, 3))
+    truth = X[:, 0] + rng.normal(size=60)[day]
+    gold = np.where(rng.random(600) < 0.2, truth, np.nan)
+    model = StudentRegressor(random_state=0).fit(X, truth + 3 * rng.normal(size=600), gold, groups=day)
+    assert len(np.unique(model.labels_)) > 550

@@ -38,6 +38,23 @@ def change(fitted: float, teacher: float) -> float:
     return belief if belief > 0.5 else 0.0
 
 
+def protect(
+    likelihoods: tuple[float, float],
+    probabilities: np.ndarray,
+    labels: np.ndarray,
+    said: np.ndarray,
+    truth: np.ndarray,
+    weights: np.ndarray,
+) -> tuple[float, np.ndarray]:
+    """The `head_start` and the `floors` for a fit that gives these `probabilities` (n, classes) and `labels` (n,).
+
+    `likelihoods` are the fit's and the teacher's. What the teacher `said` and the `truth` are codes (n,), -1 if blank.
+    """
+    checked = (said >= 0) & (truth >= 0)
+    start = head_start(*likelihoods, (said >= 0) & (labels != said), (checked & (said != truth))[truth >= 0])
+    return start, floors(probabilities, said, labels, weights, np.where(checked, said == truth, np.nan))
+
+
 def head_start(fitted: float, teacher: float, changed: np.ndarray, wrong: np.ndarray) -> float:
     """The log odds that the teacher's class or grade gets. It has two parts.
 

@@ -16,6 +16,8 @@ from outgrow.student.work import Work
 SURE = 2.0
 """The standard errors by which pooled answers must beat single ones on the gold; half of it if no group's gold differs.
 Less pools a real crowd on less gold, and more often a group whose rows have truths of their own."""
+SLIPS = 0.1
+"""The share of groups with several gold rows in which those may differ. More is taken for a real difference."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +38,9 @@ class Items:
             items, said, targets = cls(work.groups, pools=True), work.consensus[rows], task.targets(truth)
             gains = 1.0 * task.loss(said, targets) - task.loss(items.pooled(work.consensus)[rows], targets)
             gains = np.bincount(work.groups[rows], np.where(np.isnan(said[:, 0]), 0, gains))
-            agree = np.sum(sizes > 1) >= FEWEST_GOLD and len(items.distinct(rows, targets)) == np.count_nonzero(sizes)
-            if gains.sum() > SURE / (1 + agree) * np.linalg.norm(gains):
+            repeated, differing = np.sum(sizes > 1), len(items.distinct(rows, targets)) - np.count_nonzero(sizes)
+            sure = SURE / 2 if repeated >= FEWEST_GOLD and not differing else SURE
+            if differing <= SLIPS * repeated and gains.sum() > sure * np.linalg.norm(gains):
                 return items
         return cls(work.copies)
 

@@ -76,11 +76,19 @@ def conclude(
         rule = final.rule.calibrated(stage, stage.items.pooled_terms(final.terms), held_out, confidence)
         return replace(final, rule=rule), {name: rule.tempered(name, outputs) for name, outputs in held_out.items()}
 
+    def error(held_out: np.ndarray) -> float:
+        return float(
+            np.sum(task.scale.loss(task.scale.decide(task.predictions(held_out)), gold.truth[verified], metric))
+        )
+
     def outcome(stage: GoldStage) -> Outcome:
-        final, held_out = fitted(stage)
-        single = replace(stage, items=Items(work.copies)) if items.pools else stage  # new rows come one at a time
-        for_new_rows, held_out_singly = fitted(single) if items.pools else (final, held_out)
-        terms, at_gold = items.pooled_terms(final.terms), rows_of(work.teachers, verified)
+        """New rows come one at a time, so their rule is never pooled. The labels' is, if that is the better."""
+        single = replace(stage, items=Items(work.copies))
+        final, held_out = for_new_rows, held_out_singly = fitted(single)
+        if stage.items.pools:
+            final, held_out = min((final, held_out), fitted(stage), key=lambda pair: error(pair[1]["labels"]))
+        stage = single if final is for_new_rows else stage
+        terms, at_gold = stage.items.pooled_terms(final.terms), rows_of(work.teachers, verified)
         labels, student = final.rule.labels(terms), for_new_rows.rule.student(for_new_rows.terms.score)
         outputs = {
             "labels": Output(task.predictions(labels, work.teachers), task.predictions(held_out["labels"], at_gold)),
@@ -90,7 +98,9 @@ def conclude(
         found = evidence.assess(
             sample, check, outputs, alternatives, folds=folds, categories=work.categories, **options
         )
-        annotation = _with_gold(final.rule.annotate(task, labels, work.teachers, terms.answer), work, items, gold.truth)
+        annotation = _with_gold(
+            final.rule.annotate(task, labels, work.teachers, terms.answer), work, stage.items, gold.truth
+        )
         doubt = task.doubt(outputs["labels"].everywhere, evidence.vote(sample), task.predictions(weak.blend))
         predictor = Predictor.collapse(work.space, single, for_new_rows)
         return Outcome(predictor, _renumbered(found, work.rows), annotation, doubt, verified, stage, final)

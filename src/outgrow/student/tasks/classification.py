@@ -78,11 +78,10 @@ class Classification(Task):
             rows, held_out = stage.known[fit.correction.rows], fit.held_out.score
             # A gold row's neighbours have learnt from it, which flatters its retrained score. Half of the step counts.
             step = score.T[rows] - (1 - share) * fit.terms.score[rows] - share * held_out
-            terms = {
-                "terms": replace(fit.terms, score=score.T),
-                "held_out": replace(fit.held_out, score=held_out + step / 2),
-            }
-            refined.append(replace(fit, **terms, share=1 - share, retrained=coordinates))  # type: ignore[arg-type]
+            fit = replace(fit, held_out=replace(fit.held_out, score=held_out + step / 2))
+            refined.append(
+                replace(fit, terms=replace(fit.terms, score=score.T), share=1 - share, retrained=coordinates)
+            )
         return refined
 
     def log_likelihood(self, scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> float:
@@ -95,16 +94,13 @@ class Classification(Task):
         if not len(rows) or not stage.is_enough:
             return rule
         terms = stage.items.pooled_terms(fit.terms)
-        logits, said, truth = rule.logits(terms), self.scale.decide(terms.answer), stage.truth[rows]
-        at_gold, labels, right = said[stage.known[rows]], logits.argmax(axis=1), np.full(len(said), np.nan)
-        right[stage.known[rows]] = at_gold == truth.argmax(axis=1)
-        answered = truth * (fit.correction.weights * (at_gold >= 0))[:, None]
+        logits, said, truth = rule.logits(terms), self.scale.decide(terms.answer), np.full(len(terms.own), -1)
+        truth[stage.known[rows]], at_gold = fit.correction.truth.argmax(axis=1), said[stage.known[rows]]
+        answered = fit.correction.truth * (fit.correction.weights * (at_gold >= 0))[:, None]
         fitted = self._logistic([fit.correction.held_out, fit.held_out.own], answered)[1]  # before retraining
         alone = self._logistic([np.nan_to_num(self.targets(at_gold))], answered)[1]
-        start = averaging.head_start(
-            fitted, alone, (said >= 0) & (labels != said), (at_gold >= 0) & (right[stage.known[rows]] == 0)
-        )
-        floors = averaging.floors(softmax(logits, axis=1), said, labels, stage.weak.weights, right)
+        outputs = softmax(logits, axis=1), logits.argmax(axis=1)
+        start, floors = averaging.protect((fitted, alone), *outputs, said, truth, stage.weak.weights)
         return replace(rule, head_start=start, floors=floors)
 
     def doubt(self, labels: np.ndarray, teacher: Baseline, weak: np.ndarray) -> np.ndarray:

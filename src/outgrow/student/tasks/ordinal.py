@@ -85,26 +85,19 @@ class Grading(Task):
             terms = fit.terms.at(np.flatnonzero(~np.isnan(fit.terms.answer[:, 0])))
             student = self._weigh(terms.score, None, self.nearest(terms.answer))[0]
             return GradeRule(self, 0.0, student, student, np.zeros(len(self.values)))
-        truth, answered = (
-            self.nearest(stage.truth[rows]) * fit.correction.weights[:, None],
-            ~np.isnan(terms.answer[:, 0]),
-        )
+        truth = self.nearest(fit.correction.truth) * fit.correction.weights[:, None]
+        answered = ~np.isnan(terms.answer[:, 0])
         student, terms = self._weigh(terms.score, None, truth)[0], terms.at(np.flatnonzero(answered))
         labels, fitted = self._weigh(terms.score + own * terms.own + terms.votes, terms.answer, truth[answered])
         rule = GradeRule(self, own, student, labels, np.full(len(self.values), float(stage.is_enough)))
         if not stage.is_enough:
             return rule
-        everywhere = stage.items.pooled_terms(fit.terms)
-        probabilities, hot = rule.labels(everywhere), self.nearest(everywhere.answer)
-        said, medians, right = (
-            np.where(hot.any(axis=1), hot.argmax(axis=1), -1),
-            self.scale.median(probabilities),
-            np.full(len(hot), np.nan),
-        )
-        right[stage.known[rows]] = is_right = said[stage.known[rows]] == truth.argmax(axis=1)
         alone = self._weigh(terms.answer, terms.answer, truth[answered], offset=1e-6)[1]
-        start = averaging.head_start(fitted, alone, (said >= 0) & (medians != said), answered & ~is_right)
-        floors = averaging.floors(probabilities, said, medians, stage.weak.weights, right)
+        terms, codes = stage.items.pooled_terms(fit.terms), np.full(len(stage.own), -1)
+        codes[stage.known[rows]], probabilities = truth.argmax(axis=1), rule.labels(terms)
+        said = np.where(np.isnan(terms.answer[:, 0]), -1, self.nearest(terms.answer).argmax(axis=1))
+        outputs = probabilities, self.scale.median(probabilities)
+        start, floors = averaging.protect((fitted, alone), *outputs, said, codes, stage.weak.weights)
         return replace(rule, head_start=start, floors=floors)
 
     def doubt(self, labels: np.ndarray, teacher: Baseline, weak: np.ndarray) -> np.ndarray:
