@@ -126,12 +126,12 @@ def unbiased(rng: Generator, count: int) -> Rows:
     return Rows(X, truth ^ (rng.random(count) < 0.3), truth)
 
 
-def prices(rng: Generator, count: int, *, exact: bool = False) -> Rows:
-    """Log-normal amounts, and a teacher within 10%; or one that is exact, but for a slipped digit on 4% of rows."""
+def prices(rng: Generator, count: int, *, exact: bool = False, bias: float = 0.0) -> Rows:
+    """Log-normal amounts, and a teacher within 10%; or an exact one, but for a slipped digit on 4% of rows."""
     X = rng.normal(size=(count, 5))
     truth = np.exp(4 + (0.5 if exact else 1.0) * X[:, 0] + 0.5 * rng.normal(size=count))
     slips = np.where(rng.random(count) < 0.04, rng.choice([10, 0.1], count), 1)
-    return Rows(X, truth * (slips if exact else np.exp(0.1 * rng.normal(size=count))), truth)
+    return Rows(X, truth * (slips if exact else np.exp(bias * (1 + X[:, 1]) + 0.1 * rng.normal(size=count))), truth)
 
 
 def grades(rng: Generator, count: int, *, bias: float = 0.6) -> Rows:
@@ -230,6 +230,7 @@ SCENARIOS = [
     Scenario("20 gold, numbers", made(numbers), "squared_error", 20),
     Scenario("a strong teacher", made(strong), "error", 100),
     Scenario("skewed prices", made(prices), "squared_error", 100),
+    Scenario("prices, a biased teacher", made(prices, bias=0.2), "squared_error", 100),
     Scenario("exact amounts", made(prices, exact=True), "squared_error", 100),
     Scenario("grades", made(grades), "absolute_error", 100, ordered=True),
     Scenario("grades, a fair teacher", made(grades, bias=0), "absolute_error", 100, ordered=True),

@@ -18,6 +18,9 @@ from outgrow.evidence.sample import Output, Sample
 
 # Gold this many robust deviations from both teacher and output may be mistyped. Fewer would catch honest heavy tails.
 SUSPECT_DEVIATIONS = 12.0
+# The folds' fits have less gold than the final one and understate its gain, so the upper bound takes their deviation
+# this many times. Less lets more gains pass above the interval. It has no bearing on "better".
+UNDERSTATED = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +118,7 @@ def _bound(contest: Contest, side: int, z: float) -> float:
     # A number's errors may have a long tail that the gold only hints at.
     tail = 0.0 if contest.sample.scale.classes else hidden_skew(deviations)
     margin = likelihood_margin(deviations, typical - gain + tail, z)
-    bound = gain + float(np.hypot(margin, z * _fold_deviation(contest)))
+    bound = gain + float(np.hypot(margin, z * _fold_deviation(contest) * (UNDERSTATED if side > 0 else 1.0)))
     return side * (min(bound, most, 1.0) if contest.rate else bound)
 
 
