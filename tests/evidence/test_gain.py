@@ -71,6 +71,13 @@ def test_coverage(world, metric, gold, worlds, sample_of, rng):
     assert np.sum(low > true_gain) <= stats.binom.ppf(0.995, len(low), 0.025)
 
 
+def test_unchanged_labels_leave_room_for_whole_mistakes_on_new_rows(sample_of):
+    truth = np.zeros(ROWS)
+    teacher = 3.0 * (np.arange(ROWS) % 10 == 0)
+    gain, low, high = interval(sample_of(truth, teacher, range(100)), teacher, "absolute_error")
+    assert (gain, low, high) == pytest.approx((0, -6 / ROWS, 6 / ROWS), rel=0.01)
+
+
 def test_the_example_in_the_docs(sample_of):
     truth, rows = np.zeros(ROWS, dtype=int), np.arange(ROWS) % 100
     teacher, output = (rows < 25) * 1, ((rows >= 16) & (rows < 29)) * 1

@@ -106,8 +106,9 @@ def gain_interval(contest: Contest, below: float, above: float) -> tuple[float, 
 def _bound(contest: Contest, side: int, z: float) -> float:
     """The lower bound for `side` -1, and the upper for 1."""
     stakes, rows = _stakes(contest, side), contest.sample.rows
-    # All that is at stake, with room for a few new rows in n to differ where these did not.
-    one_row = len(contest.weights) * contest.shares.max() if contest.rate else contest.teacher_error or 1.0
+    # All that is at stake, with room for a few new rows in n to differ by a typical mistake.
+    a_mistake = float(divide(contest.teacher_error, contest.shares @ (contest.at_gold != contest.sample.truth))) or 1.0
+    one_row = len(contest.weights) * contest.shares.max() if contest.rate else a_mistake
     most = float(stakes.sum() + z * np.hypot(np.linalg.norm(stakes), one_row)) / rows
     if contest.unchanged:
         return side * most
