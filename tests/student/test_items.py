@@ -34,7 +34,7 @@ def test_workers_answers_to_one_item_are_pooled_and_earn_the_student_nothing(col
     majority = said.reshape(150, 3).sum(axis=1).repeat(3) >= 2
     assert np.ptp(model.labels_.reshape(150, 3), axis=1).max() == 0
     assert np.mean((model.labels_ != truth)[~has_gold]) <= np.mean((majority != truth)[~has_gold]) + 0.02
-    assert model.verdict_["student"].outcome == "worse"
+    assert model.verdict_["student"].error > 0.35  # a coin flip on new items
     assert "task" not in model.featurizer_.used
 
 
