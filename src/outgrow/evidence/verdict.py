@@ -79,16 +79,15 @@ class Verdict(Record):
         return max(-self.low, 0.0)
 
     def __str__(self) -> str:
-        return f"{self.outcome.capitalize()}: {self.finding}."
+        return f"{self.outcome.capitalize()}: {self._sentence}."
 
     @property
-    def finding(self) -> str:
+    def _sentence(self) -> str:
         """The sentence without its outcome and its full stop."""
         teacher, subject = self._teacher, f"the {self.subject}"
         if self.gain is None or self.low is None or self.high is None:
             if self.unchanged:
-                answers = "the teacher's answers" if self.baseline is None else f"the answers of {teacher}"
-                return f"outgrow kept {answers}, because {self.reason}"
+                return f"outgrow kept the teacher's answers, because {self.reason}"
             verb = "are" if self.subject == "labels" else "is"
             return f"whether {subject} {verb} better than {teacher} is unknown, because {self.reason}"
         more = f"; about {self.more_labels:,} more random labels should settle it" if self.more_labels else ""

@@ -83,7 +83,7 @@ def conclude(
 
     def outcome(stage: GoldStage) -> Outcome:
         """New rows come one at a time, so their rule is never pooled. The labels' is, if that is the better."""
-        single = replace(stage, items=Items(work.copies))
+        single = replace(stage, items=Items(work.copies)) if stage.items.pools else stage
         final, held_out = for_new_rows, held_out_singly = fitted(single)
         if stage.items.pools:
             final, held_out = min((final, held_out), fitted(stage), key=lambda pair: error(pair[1]["labels"]))

@@ -157,9 +157,9 @@ class Task(ABC):
         """Outputs (..., rows, outputs) in the form that the `scale` takes."""
         return outputs
 
-    @abstractmethod
     def loss(self, outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
-        """Each row's loss (rows,) between two matrices of targets."""
+        """Each row's loss (rows,) between two matrices of targets: by default, the squared error of one column."""
+        return (outputs - truth)[:, 0] ** 2
 
     def refined(self, stage: GoldStage, fits: list[Finished]) -> list[Finished]:
         """The `fits`, with any further training of their students."""

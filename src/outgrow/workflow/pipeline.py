@@ -120,12 +120,13 @@ def _weak_fit(
     if isinstance(X, Table):
         whole = None if X.source.is_file else data.X  # a file's numbers are text, and slow to read once more
         schema = infer_schema(X, settings.columns or {}, Known.of(data.codec, teachers, truth[at]), notes, whole)
-        for name in (name for name, reason in schema.left_out.items() if reason == ITEM_ID and groups is None):
+        item = next((name for name, reason in schema.left_out.items() if reason == ITEM_ID), None)
+        if item is not None and groups is None:
             notes.append(
-                f"Column {name!r} looks like the id of an item in a table in long format, so it is no feature. To "
+                f"Column {item!r} looks like the id of an item in a table in long format, so it is no feature. To "
                 "learn from it, name it in `columns` (--keep). To treat workers as teachers, give a column for each."
             )
-            groups = replace(data, groups=X.column(name)).groups_at(np.arange(len(X)))
+            groups = replace(data, groups=X.column(item)).groups_at(np.arange(len(X)))
     typed = schema.read(X) if schema else X
     ids = row_ids(schema, typed)
     featurizer = Featurizer.fit(schema, typed, settings.encoder, notes, settings.effort, data.codec.labels)

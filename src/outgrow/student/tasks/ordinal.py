@@ -75,9 +75,6 @@ class Grading(Task):
             return softmax(-((outputs - self.grades) ** 2), axis=-1)
         return (outputs + np.eye(len(self.values))[self.scale.median(outputs)]) / 2
 
-    def loss(self, outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
-        return (outputs - truth)[:, 0] ** 2
-
     def rule(self, stage: GoldStage, fit: Finished, metric: str) -> GradeRule:
         """Two logistic regressions on the held-out gold: for the student, and for the labels."""
         rows, terms, own = fit.correction.rows, fit.held_out, fit.correction.own

@@ -81,9 +81,6 @@ class Regression(Task):
             numbers = np.where(outputs[..., 0] == self.targets(teacher)[:, 0], teacher, numbers)
         return numbers
 
-    def loss(self, outputs: np.ndarray, truth: np.ndarray) -> np.ndarray:
-        return (outputs - truth)[:, 0] ** 2
-
     def rule(self, stage: GoldStage, fit: Finished, metric: str) -> NumberRule:
         rows, terms, answers = fit.correction.rows, fit.held_out, self.inliers(fit.terms.answer[:, 0])
         answers = answers[~np.isnan(answers)]
