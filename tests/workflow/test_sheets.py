@@ -4,7 +4,8 @@ import pytest
 
 from outgrow.errors import OutgrowError
 from outgrow.io.readers import read_table
-from outgrow.workflow.sheets import misplaced_labels, read_sheet, verify, write_sheet
+from outgrow.workflow.ledger import Entry
+from outgrow.workflow.sheets import misplaced_labels, read_sheet, stamped, verify, write_sheet
 
 FRAME = pd.DataFrame(
     {"id": ["007", "008", "009", "010"], "text": ["=1+1", "café", "-a", "@b"], "teacher": list("wxyz")}
@@ -17,8 +18,13 @@ def load(folder, frame=FRAME):
     return read_table(folder / "data.csv")
 
 
+def send(path, data, rows, picked, shown, classes=()):
+    entries = [Entry(row, None, str(path), flag, data.total) for row, flag in zip(rows, picked, strict=True)]
+    write_sheet(path, data, stamped(entries, data, shown=shown, gold=[]), classes)
+
+
 def write(path):
-    write_sheet(path, load(path.parent), [3, 0, 1, 2], [False, False, True, True], shown=["id", "text"], gold=[])
+    send(path, load(path.parent), [3, 0, 1, 2], [False, False, True, True], shown=["id", "text"])
     sheet = pd.read_excel(path, engine="openpyxl") if path.suffix == ".xlsx" else pd.read_csv(path)
     return sheet.assign(gold=["cat", "", "None", ""])
 
@@ -78,7 +84,7 @@ def test_formulas_stay_text(tmp_path):
 @pytest.mark.parametrize("name", ["s.csv", "s.xlsx"])
 def test_only_an_untouched_sheet_is_overwritten(tmp_path, name):
     path = tmp_path / name
-    write_sheet(path, load(tmp_path), [1], [False], shown=["text"], gold=[])
+    send(path, load(tmp_path), [1], [False], shown=["text"])
     sheet = write(path)
     assert len(sheet) == 4
     for content in (sheet, sheet.assign(gold="", anna="cat"), FRAME):
@@ -99,7 +105,7 @@ def test_rows_may_be_added_at_the_end_but_a_few_matches_in_longer_data_are_chanc
 
 def test_a_workbook_offers_the_classes_and_takes_any_label(tmp_path):
     classes, path = ["=a, b", "007", "long" * 70], tmp_path / "s.xlsx"
-    write_sheet(path, load(tmp_path), [3, 0], [False, False], shown=["text"], gold=[], classes=classes)
+    send(path, load(tmp_path), [3, 0], [False, False], shown=["text"], classes=classes)
     workbook = openpyxl.load_workbook(path)
     (rule,) = workbook.active.data_validations.dataValidation
     assert (rule.type, str(rule.sqref), rule.formula1) == ("list", "E2:E3", "choices!$A$1:$A$3")
@@ -127,7 +133,7 @@ def test_labels_in_an_added_column_are_pointed_out_and_side_notes_are_not(tmp_pa
 
 def test_labels_on_another_worksheet_are_pointed_out(tmp_path):
     path, data = tmp_path / "s.xlsx", load(tmp_path)
-    write_sheet(path, data, [3, 0], [False, False], shown=["text"], gold=[], classes=["cat", "dog"])
+    send(path, data, [3, 0], [False, False], shown=["text"], classes=["cat", "dog"])
     workbook = openpyxl.load_workbook(path)
     workbook.create_sheet("blank")
 

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from outgrow import report
 from outgrow.cli.printing import progress, quoted, suggest_command
 from outgrow.io.tables import Table
-from outgrow.workflow.fitting import Request, run_fit
+from outgrow.workflow.fitting import Say, run_fit
 from outgrow.workflow.formats import MODEL
 from outgrow.workflow.model import Fit
+from outgrow.workflow.request import Request
 
 
-def fit_and_report(request: Request, *, rows: bool = True) -> tuple[Fit, dict[str, Any]]:
+def fit_and_report(request: Request, *, rows: bool = True, say: Say = progress) -> tuple[Fit, dict[str, Any]]:
     """With `rows`, the report shows the features of some rows as they were typed."""
 
     def write_report(fit: Fit, table: Table, path: Path) -> None:
@@ -23,7 +25,7 @@ def fit_and_report(request: Request, *, rows: bool = True) -> tuple[Fit, dict[st
             fit, path, data=table.select(names) if names else None, rows=rows, commands=_commands(request)
         )
 
-    return run_fit(request, write_report, progress)
+    return run_fit(replace(request, rows=rows), write_report, say)
 
 
 def _commands(request: Request) -> report.Commands:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,6 @@ from outgrow.io.atomic import check_distinct
 from outgrow.io.blocks import BLOCK_ROWS, Blocks
 from outgrow.io.folder import WORK, open_folder
 from outgrow.io.output import write_table
-from outgrow.io.readers import is_parquet
-from outgrow.io.source import Hints
 from outgrow.io.tables import Table
 from outgrow.schema.answers.choice import choose_task, grades
 from outgrow.schema.answers.classes import ClassCodec
@@ -41,53 +39,17 @@ from outgrow.workflow.formats import (
     write_model,
     write_run,
 )
+from outgrow.workflow.journal import gather_journal, read_journal
 from outgrow.workflow.layout import EMBEDDINGS, Layout
 from outgrow.workflow.model import Fit, Settings
+from outgrow.workflow.request import Request, digest_of, write_last_fit
 from outgrow.workflow.returned import gather_sheets, sheet_labels
-from outgrow.workflow.roles import Roles
 from outgrow.workflow.sheets import row_contents, sheet_rows
 from outgrow.workflow.summary import summarise
 from outgrow.workflow.survey import open_data, survey
 from outgrow.workflow.writing import Labeller, write_labels
 
 Say = Callable[[str], None]
-
-
-@dataclass(frozen=True)
-class Request:
-    """All that `outgrow fit` was asked.
-
-    kinds   columns that are features whatever they look like, each with its kind or "auto"
-    only    whether no other column is a feature
-    remote  whether to work on Dask's current cluster
-    """
-
-    data: Path
-    out: Path
-    roles: Roles
-    kinds: Mapping[str, str] = field(default_factory=dict)
-    only: bool = False
-    ignore: tuple[str, ...] = ()
-    embeddings: Path | None = None
-    sheets: tuple[Path, ...] = ()
-    task: str | None = None
-    classes: tuple[str, ...] | None = None
-    metric: str | None = None
-    confidence: float = 0.95
-    encoder: str | None = None
-    effort: str = "default"
-    seed: int = 0
-    hints: Hints = field(default_factory=Hints)
-    device: str | None = None
-    remote: bool = False
-
-    @property
-    def labels(self) -> str:
-        return "labels.parquet" if is_parquet(self.data) else "labels.csv"
-
-    @property
-    def inputs(self) -> list[Path]:
-        return [self.data, *self.sheets, *filter(None, [self.embeddings])]
 
 
 def run_fit(request: Request, report: Callable[[Fit, Table, Path], None], say: Say) -> tuple[Fit, dict[str, Any]]:
@@ -100,11 +62,12 @@ def run_fit(request: Request, report: Callable[[Fit, Table, Path], None], say: S
     check_distinct([request.out / name for name in (*outputs, WORK)], request.inputs)
     with open_folder(request.out) as folder:
         folder.check_replaceable(outputs)
-        history = run.ledgers if (run := read_run(folder.path)) else ()
+        history = list(run.ledgers) if (run := read_run(folder.path)) else []
         expected = (*request.roles.named, *request.kinds)
         blocks = open_data(request.data, request.hints, expected, request.embeddings, remote=request.remote)
         layout, kinds, left_out = _lay_out(request, blocks)
-        asked = [entry.row for entry in sheet_labels(history)]
+        digest, journal = digest_of(request), read_journal(folder.path)
+        asked = [entry.row for entry in (*sheet_labels(history), *journal)]
         if not blocks.held:
             asked += [row for sheet in request.sheets for row in sheet_rows(sheet)]
             say(f"Sampling {blocks.total:,} rows")
@@ -112,7 +75,9 @@ def run_fit(request: Request, report: Callable[[Fit, Table, Path], None], say: S
 
         notes = list(table.source.notes)
         task, classes = _task(request, data, notes)
-        earlier, returned = gather_sheets(request.sheets, table, layout.roles, history, folder.path, notes)
+        answered, history, of_sheets = gather_journal(journal, table, layout.roles, history, notes)
+        earlier, returned = gather_sheets(request.sheets, table, layout.roles, of_sheets, folder.path, notes)
+        returned += answered
         metric = request.metric or TASKS[task].metrics[0]
         settings = Settings(
             task,
@@ -146,6 +111,7 @@ def run_fit(request: Request, report: Callable[[Fit, Table, Path], None], say: S
                 tuple(map(table.find, request.ignore)),
             )
             write_run(staging, Run(layout.roles, request.labels, blocks.total, sample, ignored, (fit.ledger, *others)))
+            write_last_fit(staging, request, digest, len(journal))
             if not blocks.held:
                 write_table(staging / SAMPLE, [table.cells])
                 say("Labelling every row")

@@ -27,6 +27,12 @@ from outgrow.workflow.dataset import Dataset
 USED, KEPT, AWAY, BLANK = "used", "kept", "away", "blank"
 """An entry's status: its label is in the fit; it is on record only; its sheet has not come back; or the sheet came back
 with this cell empty, which withdraws any label that it had."""
+SKIPPED = "skipped"
+"""The status of a row that a person saw and would not label."""
+DISPUTED = "disputed"
+"""The status of each of the differing labels that were given for one row."""
+DECIDED = "decided"
+"""The source of a label that settles a dispute. It overrides all others for its row."""
 SUGGESTED = "suggest"
 """The source of a label that came in a column, on a row that `suggest` had picked."""
 _QUEUES = 8  # Picks are recognised from this many fits back. More would only lengthen the files.
@@ -154,6 +160,13 @@ class Ledger:
 
     def having(self, status: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.status == status]
+
+    def disputes(self) -> dict[int, list[Entry]]:
+        """The differing labels of each row that waits for a decision."""
+        rows = defaultdict(list)
+        for entry in self.having(DISPUTED):
+            rows[entry.row].append(entry)
+        return dict(rows)
 
     def sending(self, picks: Sequence[int], total: int) -> Ledger:
         """With these picked rows on record as away, so that even one that comes back alone is known."""

@@ -24,7 +24,7 @@ from outgrow.io.readers import WORKBOOKS, read_table
 from outgrow.io.source import Hints, name_key
 from outgrow.io.tables import Table, as_text, is_opaque
 from outgrow.io.workbook import unread_worksheets
-from outgrow.workflow.ledger import AWAY, BLANK, USED, Entry
+from outgrow.workflow.ledger import BLANK, USED, Entry
 
 VERSION = 1
 STAMP, ROW, DRAWN, GOLD = "outgrow_sheet", "outgrow_row", "outgrow_drawn", "gold"
@@ -38,37 +38,36 @@ _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
 
 
-def write_sheet(
-    path: Path,
-    data: Table,
-    rows: Sequence[int],
-    picked: Sequence[bool],
-    *,
-    shown: Sequence[str],
-    gold: Sequence[str],
-    classes: Sequence[str] = (),
-) -> list[Entry]:
-    """Write the `shown` columns of these rows of `data`, to be labelled. `gold` names the data's gold columns.
+def stamped(entries: Sequence[Entry], data: Table, *, shown: Sequence[str], gold: Sequence[str]) -> list[Entry]:
+    """The entries, tied to their rows of `data`. A person will see the `shown` columns; `gold` names the gold ones."""
+    shown = tuple(name for name in shown if _is_content(name))
+    stamps = _stamps(data, data.total, [e.row for e in entries], [e.picked for e in entries], shown, gold)
+    return [
+        entry._replace(among=data.total, stamp="".join(stamp), shown=shown)
+        for entry, stamp in zip(entries, stamps, strict=True)
+    ]
 
-    A workbook offers the `classes` in a list. Returns the ledger's entries for the rows, which are now away.
-    """
+
+def shown_cells(entries: Sequence[Entry], data: Table) -> dict[str, list[str]]:
+    """The columns that a person sees of entries that were stamped together, as text."""
+    rows = [entry.row for entry in entries]
+    return {name: _cells(data, name, rows) for name in (entries[0].shown if entries else ())}
+
+
+def write_sheet(path: Path, data: Table, entries: Sequence[Entry], classes: Sequence[str] = ()) -> None:
+    """Write the rows of `data` that these stamped entries stand for. A workbook offers the `classes` in a list."""
     check_sheet_name(path)
-    workbook = path.suffix.lower() == ".xlsx"
-    shown = [name for name in shown if _is_content(name)]
-    stamps = list(map("".join, _stamps(data, data.total, rows, picked, shown, gold)))
     columns = {
-        STAMP: [f"v{VERSION}-{stamp}-{data.total}" for stamp in stamps],
-        ROW: list(map(str, rows)),
-        DRAWN: ["picked" if flag else "random" for flag in picked],
-        **{name: [_shortened(cell) for cell in _cells(data, name, rows)] for name in shown},
-        GOLD: [""] * len(rows),
+        STAMP: [f"v{VERSION}-{entry.stamp}-{entry.among}" for entry in entries],
+        ROW: [str(entry.row) for entry in entries],
+        DRAWN: ["picked" if entry.picked else "random" for entry in entries],
+        **{name: list(map(_shortened, cells)) for name, cells in shown_cells(entries, data).items()},
+        GOLD: [""] * len(entries),
     }
-    if not workbook:
+    if path.suffix.lower() != ".xlsx":
         columns = {_defused(name): list(map(_defused, cells)) for name, cells in columns.items()}
     accents = not all(cell.isascii() for name, cells in columns.items() for cell in (name, *cells))
     write_table(path, [pa.table(columns)], purpose="sheet", mark=accents, choices=classes)
-    drawn = zip(rows, picked, stamps, strict=True)
-    return [Entry(row, None, str(path), flag, data.total, AWAY, stamp=stamp) for row, flag, stamp in drawn]
 
 
 def check_sheet_name(path: Path) -> None:
