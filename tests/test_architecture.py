@@ -12,7 +12,7 @@ LAYERS = [
     {"features", "student"},
     {"workflow"},
     {"report"},
-    {"experiments"},
+    {"experiments", "labelling"},
     {"cli"},
     {"__main__"},
 ]

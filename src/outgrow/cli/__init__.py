@@ -14,6 +14,7 @@ from outgrow.cli.demo import demo
 from outgrow.cli.evaluate import evaluate
 from outgrow.cli.experiment import experiment
 from outgrow.cli.fit import fit
+from outgrow.cli.label import label
 from outgrow.cli.predict import predict
 from outgrow.cli.suggest import suggest
 from outgrow.errors import OutgrowError
@@ -29,6 +30,7 @@ app.command(short_help="See the whole job on handwritten digits.")(demo)
 app.command(short_help="Improve a teacher's labels, train a student, and judge both.")(fit)
 app.command(short_help="Label new rows with a saved model.")(predict)
 app.command(short_help="Judge a saved model on fresh gold.")(evaluate)
+app.command(short_help="Label rows in a page in your browser.")(label)
 app.command(short_help="Write a sheet of the rows to label next.")(suggest)
 app.command(short_help="Run one of the paper's experiments.")(experiment)
 
