@@ -74,4 +74,4 @@ def test_a_stored_folder_keeps_its_looks_when_the_data_is_sorted_first(project, 
 
 def test_a_stored_folder_picks_rows_before_it_is_fitted_again(project, outgrow, as_typed):
     outgrow("suggest run --rows 20 --out next.csv")
-    assert as_typed("next.csv").outgrow_drawn.value_counts().tolist() == [10, 10]
+    assert as_typed("next.csv").outgrow_drawn.tolist() == ["picked"] * 20

@@ -34,25 +34,53 @@ def test_rounds_add_up_and_count_as_looks(fitted, outgrow, fill, as_typed):
     assert set(a.outgrow_row).isdisjoint(b.outgrow_row)
     assert outgrow(f"{FIT} --gold-file a.csv").json["verdict"]["labels"]["look"] == 2
     Path("a.csv").unlink()
-    random = 100 + sum((sheet.outgrow_drawn == "random").sum() for sheet in (a, b))
-    assert 100 < random < 140
     for options, reused in (("--gold-file b.csv", True), ("", True), ("--seed 1", False)):
         summary = outgrow(f"{FIT} {options}").json
-        assert (summary["gold_rows"], summary["random_gold_rows"], summary["reused"]) == (140, random, reused)
+        assert (summary["gold_rows"], summary["random_gold_rows"], summary["reused"]) == (140, 140, reused)
         assert summary["verdict"]["labels"]["look"] == 3
     assert as_typed("run/labels.csv").outgrow_label[a.outgrow_row.astype(int)].tolist() == a.gold.tolist()
 
 
-def test_a_sheet_may_be_corrected_but_two_may_not_disagree(fitted, outgrow, fill, as_typed):
+def test_a_sheet_may_be_corrected(fitted, outgrow, fill, as_typed):
     outgrow("suggest run --rows 10 --out a.csv")
     sheet = fill("a.csv")
     outgrow(f"{FIT} --gold-file a.csv")
     other = {"007": "None", "None": "007"}[sheet.gold[0]]
-    sheet.assign(gold=[other, "", *sheet.gold[2:]]).to_csv("b.csv", index=False)
-    assert "two true labels" in outgrow(f"{FIT} --gold-file a.csv --gold-file b.csv").err
-    Path("b.csv").replace("a.csv")
-    assert outgrow(f"{FIT} --gold-file a.csv").json["gold_rows"] == 109
+    sheet.assign(gold=[other, "", *sheet.gold[2:]]).to_csv("a.csv", index=False)
+    summary = outgrow(f"{FIT} --gold-file a.csv").json
+    assert (summary["gold_rows"], summary["verdict"]["labels"]["skipped"]) == (109, 1)
     assert as_typed("run/labels.csv").outgrow_label[int(sheet.outgrow_row[0])] == other
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_two_peoples_differing_labels_wait_for_a_decision(fitted, outgrow, fill, together):
+    outgrow("suggest run --rows 10 --out a.csv")
+    sheet = fill("a.csv")
+    other = {"007": "None", "None": "007"}[sheet.gold[0]]
+    sheet.assign(gold=[other, "", *sheet.gold[2:]]).to_csv("b.csv", index=False)
+    outgrow(f"{FIT} --gold-file a.csv")
+    for options in ("--gold-file a.csv " * together + "--gold-file b.csv", "", "--gold-file a.csv"):
+        summary = outgrow(f"{FIT} {options}").json
+        notes = " ".join(summary["notes"])
+        assert (summary["gold_rows"], summary["verdict"]["labels"]["skipped"]) == (109, 1)
+        assert "Of 9 rows labelled in two places, 8 agree (89%)" in notes
+        assert f"differ in row {sheet.outgrow_row[0]}." in notes
+    sheet.assign(gold=["", *sheet.gold[1:]]).to_csv("a.csv", index=False)
+    for options in ("--gold-file a.csv", ""):
+        summary = outgrow(f"{FIT} {options}").json
+        assert (summary["gold_rows"], summary["verdict"]["labels"]["skipped"]) == (110, 0)
+
+
+def test_a_sheet_brings_its_chances_to_a_new_folder_and_its_deleted_rows_are_skips(fitted, outgrow, fill, as_typed):
+    outgrow("suggest run --rows 30 --out a.csv")
+    sheet = fill("a.csv")
+    here, there = (outgrow(f"{FIT.replace('run', name)} --gold-file a.csv").json["verdict"] for name in ("run", "new"))
+    assert there["labels"]["focused"]
+    assert there["labels"]["gain"] == pytest.approx(here["labels"]["gain"])
+    outgrow("suggest run --rows 10 --out b.csv")
+    sheet = fill("b.csv")
+    sheet.drop([2, 5]).to_csv("b.csv", index=False)
+    assert outgrow(f"{FIT} --gold-file b.csv").json["verdict"]["labels"]["skipped"] == 2
 
 
 def test_labels_in_another_column_are_named_and_kept(fitted, outgrow, fill, as_typed):
@@ -86,8 +114,7 @@ def test_a_folder_without_a_fit_is_left_alone(tmp_path, monkeypatch, outgrow):
 
 def test_the_run_says_how_rows_were_drawn_and_names_the_classes(fitted, outgrow, as_typed):
     said = outgrow("suggest run --rows 20 --out a.csv").out
-    drawn = as_typed("a.csv").outgrow_drawn.value_counts()
-    assert f"{drawn['random']} drawn at random, for the verdict; {drawn['picked']} picked" in said
+    assert ("favouring" in said, set(as_typed("a.csv").outgrow_drawn)) == (True, {"picked"})
     assert "'007', 'None'" in said
 
 
@@ -163,18 +190,15 @@ def test_another_persons_copy_of_a_sheet_withdraws_nothing(fitted, outgrow, fill
     assert summary["gold_rows"] == 120
 
 
-def test_picked_rows_stay_picked_when_their_labels_are_pasted_into_the_data(fitted, outgrow, fill, as_typed):
+def test_rows_keep_their_chances_when_their_labels_are_pasted_into_the_data(fitted, outgrow, fill, as_typed):
     outgrow("suggest run --rows 20 --out a.csv")
     sheet, data = fill("a.csv"), as_typed("data.csv")
     data.loc[sheet.outgrow_row.astype(int), "truth"] = sheet.gold.tolist()
     data.to_csv("data.csv", index=False)
     for options in ("", "--gold-file a.csv", ""):
         summary = outgrow(f"{FIT} {options}").json
-        assert (summary["gold_rows"], summary["random_gold_rows"], summary["verdict"]["labels"]["look"]) == (
-            120,
-            110,
-            2,
-        )
+        verdict = summary["verdict"]["labels"]
+        assert (verdict["gold_rows"], verdict["look"], verdict["focused"]) == (120, 2, True)
 
 
 def test_an_untouched_sheet_gives_its_rows_back_and_lost_sheets_block_nothing(fitted, outgrow, as_typed):
@@ -197,13 +221,15 @@ def test_a_word_for_a_blank_in_a_sheet_is_a_blank(fitted, outgrow, fill, as_type
     assert [outgrow(f"{FIT} {options}").json["gold_rows"] for options in ("--gold-file a.csv", "")] == [119, 119]
 
 
-def test_a_sheets_labels_can_be_declared_picked(fitted, outgrow, fill, as_typed):
-    outgrow("suggest run --rows 20 --out a.csv")
+def test_a_uniform_sheets_labels_can_be_declared_picked(fitted, outgrow, fill, as_typed):
+    fit = "fit data.csv --teacher llm --ignore truth --out new --json"
+    outgrow(fit)
+    outgrow("suggest new --rows 20 --out a.csv")
     sheet, data = fill("a.csv"), as_typed("data.csv").assign(hard="")
-    assert outgrow(f"{FIT} --gold-file a.csv").json["random_gold_rows"] == 110
+    assert outgrow(f"{fit} --gold-file a.csv").json["random_gold_rows"] == 20
     data.loc[sheet.outgrow_row.astype(int), "hard"] = sheet.gold.tolist()
     data.to_csv("data.csv", index=False)
-    assert outgrow(f"{FIT} --picked-gold hard").json["random_gold_rows"] == 100
+    assert outgrow(f"{fit} --picked-gold hard").json["random_gold_rows"] == 0
 
 
 def test_looks_outlast_a_change_of_both_rows_and_features(fitted, outgrow, as_typed):

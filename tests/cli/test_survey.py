@@ -103,7 +103,7 @@ def test_the_labelling_loop(frame, outgrow, animals, as_typed):
     assert (sheet.id.tolist(), set(frame.truth[rows])) == (frame.id[rows].tolist(), {""})
     sheet.assign(gold=animals(ROWS, 0)[1][rows]).to_csv("sheet.csv", index=False)
     summary = outgrow(f"{FIT} --gold-file sheet.csv").json
-    assert (summary["reused"], summary["gold_rows"], summary["verdict"]["labels"]["look"]) == (True, 120, 2)
+    assert (summary["gold_rows"], summary["verdict"]["labels"]["look"], outgrow(FIT).json["reused"]) == (120, 2, True)
 
     assert 1401 not in pd.read_parquet("run/outgrow-work/sample.parquet").id.astype(int).tolist()
     frame.loc[1401, "height"] = 0.5

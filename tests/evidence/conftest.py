@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from outgrow.evidence import GoldCheck, Nominal, Numeric, Output, Sample, assess
+from outgrow.evidence import Design, GoldCheck, Nominal, Numeric, Output, Sample, assess
 
 
 @pytest.fixture
@@ -37,7 +39,8 @@ def sample_of():
 def assessed():
     """The assessment of an output that never saw the gold, which is taken to be random."""
 
-    def run(sample, output, metric=None, weights=None, **options):
+    def run(sample, output, metric=None, weights=None, look=1, **options):
+        sample = replace(sample, design=sample.design or Design.uniform(sample.gold_rows, look))
         both = dict.fromkeys(("labels", "student"), Output(output, output[None, sample.gold_rows]))
         metric = metric or sample.scale.metrics[0]
         return assess(sample, GoldCheck(True, weights=weights), both, metric=metric, **options)

@@ -4,12 +4,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from outgrow.evidence.bounds import critical, likelihood_margin, mean_margins, spent_alpha, wilson
-
-
-def test_all_looks_together_spend_one_budget():
-    spent = np.cumsum([spent_alpha(0.95, look) for look in range(1, 2000)])
-    assert 0.0249 < spent[-1] <= 0.025
+from outgrow.evidence.bounds import critical, likelihood_margin, mean_margins, wilson
 
 
 @pytest.mark.parametrize(("hits", "rows"), [(0, 10), (3, 10), (10, 10), (40, 300)])
@@ -22,7 +17,7 @@ def test_exact_chance_of_a_false_win_among_coin_flips():
     def false_wins(flips):
         def is_win(wins):  # only the rows that differ count towards the sign of the bound
             gains = np.where(np.arange(flips) < wins, 1.0, -1.0)
-            return gains.mean() > likelihood_margin(gains.mean() - gains, gains.mean() + 1, critical(spent_alpha(0.95)))
+            return gains.mean() > likelihood_margin(gains.mean() - gains, gains.mean() + 1, critical(0.0225))
 
         return stats.binom.sf(bisect_left(range(flips + 1), True, key=is_win) - 1, flips, 0.5)
 

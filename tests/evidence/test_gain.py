@@ -4,7 +4,6 @@ from scipy import stats
 from sklearn import metrics
 
 from outgrow.evidence import Output
-from outgrow.evidence.bounds import spent_alpha
 from outgrow.evidence.gain import Contest, gain_interval
 
 ROWS = 4000
@@ -19,7 +18,7 @@ ERRORS = {
 def interval(sample, output, metric, held_out=None):
     held_out = output[None, sample.gold_rows] if held_out is None else held_out
     contest = Contest(sample, sample.teachers[0], Output(output, held_out), sample.gold_weights(None), metric)
-    return gain_interval(contest, spent_alpha(0.95), spent_alpha(0.95))
+    return gain_interval(contest, 0.0225, 0.0225)
 
 
 @pytest.fixture

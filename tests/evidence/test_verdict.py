@@ -45,7 +45,7 @@ def test_little_gold_is_inconclusive_and_asks_for_more(gold, metric, pairs, samp
 def test_intervals_are_nested_in_confidence_and_looks(gold, metric, pairs, sample_of, assessed):
     truth, poor, good = pairs[metric]
     sample = sample_of(truth, poor, range(gold))
-    settings = {"confidence": 0.8}, {}, {"confidence": 0.99}, {"look": 2}, {"look": 3}
+    settings = {"confidence": 0.8}, {}, {"confidence": 0.99}, {"look": 2}
     verdicts = [assessed(sample, good, metric, **each).verdicts["labels"] for each in settings]
     assert np.all(np.diff([each.low for each in verdicts]) < 0)
     assert np.all(np.diff([each.high for each in verdicts]) >= 0)
@@ -129,6 +129,17 @@ def test_only_a_student_that_may_stand_in_is_called_close(outcome, low, gold):
     assert verdict.close_behind is None
 
 
-def test_a_later_look_says_why_it_is_wider():
-    sentences = [str(Verdict("better", 0.06, 0.01, 0.1, gold_rows=99, look=look)) for look in (1, 3)]
-    assert ["and 2 earlier looks" in sentence for sentence in sentences] == [False, True]
+def test_the_advice_is_to_stop_when_no_gain_is_worth_the_rows_that_are_left(sample_of, assessed, corrupt, rng):
+    truth = rng.integers(2, size=600)
+    teacher = corrupt(truth, 0.3)
+
+    def advice(output, gold):
+        return assessed(sample_of(truth, teacher, range(gold)), output).verdicts["labels"]
+
+    nearly = np.where(np.arange(600) % 60 == 0, 1 - teacher, teacher)
+    assert advice(nearly, 150).advice == f"stop: any gain is under {100 * advice(nearly, 150).high:.1f} points"
+    assert [advice(teacher, gold).more_labels for gold in (30, 100, 200)] == [70, 100, None]
+    for gold in (10, 50, 300, 590, 600):
+        verdict = advice(corrupt(truth, 0.3), gold)
+        assert (verdict.more_labels or 0) <= 600 - gold
+        assert verdict.outcome != "inconclusive" or str(verdict).endswith(f"; {verdict.advice}.")

@@ -17,7 +17,7 @@ def test_the_table_holds_exactly_the_changed_rows(classes, read):
     for row, content, said, label, sure in reading.table:
         assert f"r{row}x" in content
         assert (said, label) == (classes.teacher[int(row)], labels[int(row)])
-        assert (sure == "gold") == classes.model.fit_.gold.random[int(row)]
+        assert (sure == "gold") == (int(row) in classes.model.fit_.gold.design.rows)
     assert f"on {len(changed)} rows" in reading.text
     assert "no answer on 1 row," in reading.text
 

@@ -217,3 +217,13 @@ def test_slips_in_the_gold_column_earn_no_verdict(numbers):
     assert any("same units" in note for note in fit(data, y=teacher, gold=1.8 * gold + 32).notes_)
     mostly_zero = np.maximum(data.truth - 2, 0)
     assert fit(data, y=mostly_zero + 0.01 * data.X[:, 5], gold=mostly_zero).verdict_["labels"].gold_rows == 500
+
+
+@pytest.mark.parametrize("gold", [2, 3, 60])
+def test_a_teacher_that_is_off_by_exactly_a_constant(numbers, gold):
+    data = numbers(gold=0)
+    teacher = np.rint(data.teacher)
+    model = StudentRegressor(random_state=0).fit(
+        data.X, teacher, np.where(np.arange(500) < gold, teacher - 0.5, np.nan)
+    )
+    assert np.median(teacher - model.labels_) == pytest.approx(0.5 * (gold >= 20), abs=0.02)

@@ -16,8 +16,8 @@ from sklearn.preprocessing import StandardScaler
 import outgrow
 from outgrow import OutgrowError, StudentClassifier, StudentRegressor
 from outgrow.spectral import chunks
-from outgrow.student import weak, work
-from outgrow.workflow import dataset, pipeline
+from outgrow.student import work
+from outgrow.workflow import pipeline
 
 
 def test_with_gold_equals_a_fit_and_skips_the_decomposition(numbers, monkeypatch):
@@ -31,17 +31,16 @@ def test_with_gold_equals_a_fit_and_skips_the_decomposition(numbers, monkeypatch
     assert first.verdict_["labels"].outcome == "unverified"
 
 
-def test_the_loop_keeps_picked_rows_out_of_the_verdict_and_counts_its_looks(classes):
+def test_the_loop_counts_every_label_and_every_look(classes):
     data = classes(gold=0)
-    model, random = StudentClassifier(random_state=0).fit(data.X, data.teacher), 0
+    model = StudentClassifier(random_state=0).fit(data.X, data.teacher)
     for look in (1, 2):
         rows = model.suggest(100)
         assert rows.picked.any() == (look == 2)
-        random += np.sum(~rows.picked)
         gold = np.full(600, np.nan)
         gold[rows] = data.truth[rows]
         model = model.with_gold(gold)
-        assert (model.verdict_["labels"].look, model.verdict_["labels"].gold_rows) == (look, random)
+        assert (model.verdict_["labels"].look, model.verdict_["labels"].gold_rows) == (look, 100 * look)
     np.testing.assert_array_equal(model.labels_[rows], data.truth[rows])
 
 
@@ -85,12 +84,6 @@ def test_a_model_saved_for_prediction_says_so(numbers, tmp_path):
     StudentRegressor().fit(data.X, data.teacher).save(tmp_path / "model")
     with pytest.raises(OutgrowError, match="prediction only"):
         outgrow.load(tmp_path / "model").suggest(5)
-
-
-@pytest.fixture
-def small_sample(monkeypatch):
-    monkeypatch.setattr(dataset, "SAMPLE_ROWS", 250)
-    monkeypatch.setattr(weak, "LANDMARKS", 100)
 
 
 @pytest.mark.usefixtures("small_sample")
@@ -201,7 +194,7 @@ def test_saved_work_keeps_its_picks_and_never_misplaces_gold(numbers, tmp_path):
         outgrow.load(tmp_path / "work").with_gold(more)
     resumed = outgrow.load(tmp_path / "work").with_gold(more, X=X)
     np.testing.assert_array_equal(resumed.labels_[rows], data.truth[rows])
-    assert resumed.verdict_["labels"].gold_rows == 120
+    assert resumed.verdict_ == model.with_gold(more).verdict_
 
 
 def test_evaluate_sets_aside_the_gold_that_the_model_learnt_from(numbers):

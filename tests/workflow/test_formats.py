@@ -7,13 +7,14 @@ from safetensors import safe_open
 
 import outgrow
 from outgrow.workflow import formats
-from outgrow.workflow.ledger import Entry
 
 
 @pytest.mark.parametrize("name", formats.RECORDS)
 def test_a_record_holds_every_field_of_its_class_but_the_notes(name):
     kind, listed = formats.RECORDS[name]
-    fields = Entry._fields if kind is Entry else [field.name for field in dataclasses.fields(kind) if field.init]
+    fields = (
+        kind._fields if issubclass(kind, tuple) else [field.name for field in dataclasses.fields(kind) if field.init]
+    )
     assert {field.rpartition("=")[2] for field in listed.split()} == set(fields) - {"notes"}
 
 

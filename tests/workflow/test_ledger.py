@@ -21,46 +21,87 @@ def test_each_label_has_its_row_source_round_and_chance(job):
     rows = model.suggest(40)
     entries = {entry.row: entry for entry in model.with_gold(label(rows)).fit_.ledger.having(USED)}
     history = {row: (entry.source, entry.picked, entry.round, entry.chance) for row, entry in entries.items()}
-    assert {history.pop(row) for row in rows[rows.picked]} == {("suggest", True, 2, None)}
-    assert {history.pop(row) for row in rows[~rows.picked]} == {("gold", False, 2, 20 / 500)}
+    drawn = [history.pop(row) for row in rows]
+    assert {each[:3] for each in drawn} == {("suggest", False, 2)}
+    assert [each[3] for each in drawn] == pytest.approx(np.minimum(40 / 500 * rows.rates, 1), rel=1e-6)
     assert (len(history), set(history.values())) == (100, {("gold", False, 1, 100 / 600)})
 
 
-def test_picks_stay_out_of_the_verdict_of_work_that_was_saved_before_they_were_made(job, tmp_path):
-    model, label = job
+@pytest.mark.parametrize("gold", [0, 100])
+def test_work_that_was_saved_before_rows_were_asked_for_knows_their_chances(classes, gold, tmp_path):
+    data = classes(gold=gold)
+    model = outgrow.StudentClassifier(random_state=0).fit(data.X, data.teacher, gold=data.gold)
     model.save_work(tmp_path / "work")
     rows = model.suggest(40)
-    assert outgrow.load(tmp_path / "work").with_gold(label(rows)).verdict_["labels"].gold_rows == 120
+    assert model.suggest(40).tolist() == rows.tolist()
+    loaded = outgrow.load(tmp_path / "work")
+    for part in (rows[:25], rows[25:]):
+        labels = np.where(np.isin(np.arange(600), part), data.truth, np.nan)
+        model, loaded = model.with_gold(labels), loaded.with_gold(labels)
+        assert loaded.verdict_ == model.verdict_
+    assert (model.verdict_["labels"].gold_rows, model.verdict_["labels"].focused) == (gold + 40, gold > 0)
 
 
-def test_a_pick_that_comes_back_alone_is_known(job, tmp_path):
-    model, label = job
-    rows = model.suggest(100)
-    assert model.suggest(100).tolist() == rows.tolist()
-    model.save_work(tmp_path / "work")
-    for later in (model, outgrow.load(tmp_path / "work")):
-        for row in rows[-2:]:
-            later = later.with_gold(label([row]))
-            assert later.verdict_["labels"].gold_rows == 100
-
-
-def test_picks_are_known_when_a_batch_comes_back_in_parts(job, tmp_path):
+def test_rows_that_suggest_calls_picked_count_when_they_are_given_as_picked(job):
     model, label = job
     rows = model.suggest(40)
-    model.with_gold(label(rows[:25])).save_work(tmp_path / "work")
-    assert outgrow.load(tmp_path / "work").with_gold(label(rows[25:])).verdict_["labels"].gold_rows == 120
+    assert model.with_gold(picked_gold=label(rows)).verdict_ == model.with_gold(label(rows)).verdict_
 
 
-def test_forgetting_drops_labels_but_neither_looks_nor_picks(job):
+def test_a_batch_may_be_left_off_anywhere_and_a_gap_is_a_skip(job):
     model, label = job
     rows = model.suggest(60)
-    later = model.with_gold(label(rows)).with_gold(label(rows), forget=True)
-    assert (later.verdict_["labels"].look, later.verdict_["labels"].gold_rows) == (2, 30)
+    stopped, skipping = model.with_gold(label(rows[:40])), model.with_gold(label(np.delete(rows.rows, [3, 7, 59])))
+    assert [each.verdict_["labels"].skipped for each in (stopped, skipping)] == [0, 3]
+    assert "3 skipped rows" in " ".join(skipping.verdict_["labels"].notes)
+    assert set(skipping.suggest(440)).isdisjoint(rows)
+    assert skipping.with_gold(label(rows)).verdict_["labels"].skipped == 0
+
+
+def test_skipping_the_rows_where_the_labels_are_wrong_earns_nothing(classes):
+    data = classes(gold=0)
+    model = outgrow.StudentClassifier(random_state=0).fit(data.X, data.teacher)
+    rows = model.suggest(150)
+
+    def verdict(kept):
+        return model.with_gold(np.where(np.isin(np.arange(600), rows[kept]), data.truth, np.nan)).verdict_["labels"]
+
+    is_wrong = data.teacher[rows] != data.truth[rows]
+    assert verdict(is_wrong).outcome == "unverified"
+    assert "were skipped" in verdict(is_wrong).reason
+    assert verdict(np.arange(150) % 4 > 0).low < verdict(np.arange(150) < 112).low
+
+
+def test_an_unused_suggestion_does_not_disturb_the_users_own_sample(classes):
+    data = classes()
+    model = outgrow.StudentClassifier(random_state=0).fit(data.X, data.teacher)
+    expected = model.with_gold(data.gold).verdict_
+    assert np.isfinite(data.gold[model.suggest(30)]).any()
+    assert model.with_gold(data.gold).verdict_["labels"].low == expected["labels"].low
+
+
+def test_gold_that_fails_the_check_does_not_spoil_what_outgrow_drew(classes):
+    data = classes(gold=0)
+    corner = np.where(data.X[:, 0] > np.quantile(data.X[:, 0], 0.9), data.truth, np.nan)
+    model = outgrow.StudentClassifier(random_state=0).fit(data.X, data.teacher, gold=corner)
+    assert model.verdict_["labels"].outcome == "unverified"
+    model = model.with_gold(np.where(np.isin(np.arange(600), model.suggest(50)), data.truth, np.nan))
+    assert model.verdict_["labels"].gold_rows == 50
+    assert any("Only the gold that outgrow drew counts" in note for note in model.notes_)
+
+
+def test_forgetting_drops_labels_but_neither_looks_nor_chances(job):
+    model, label = job
+    rows = model.suggest(60)
+    verdict = model.with_gold(label(rows)).with_gold(label(rows), forget=True).verdict_["labels"]
+    assert (verdict.look, verdict.gold_rows, verdict.focused) == (2, 60, True)
 
 
 def test_a_users_own_sample_is_random_and_a_correction_is_no_new_look(job):
     model, label = job
-    fresh = np.random.default_rng(1).choice(np.flatnonzero(~model.fit_.gold.random), 80, replace=False)
+    fresh = np.random.default_rng(1).choice(
+        np.setdiff1d(np.arange(600), model.fit_.gold.design.rows), 80, replace=False
+    )
     later = model.with_gold(label(fresh))
     corrected = later.with_gold((label(fresh[:1]) + 1) % 3)
     assert (corrected.verdict_["labels"].look, corrected.verdict_["labels"].gold_rows) == (2, 180)

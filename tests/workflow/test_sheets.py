@@ -4,7 +4,7 @@ import pytest
 
 from outgrow.errors import OutgrowError
 from outgrow.io.readers import read_table
-from outgrow.workflow.ledger import Entry
+from outgrow.workflow.ledger import Draw, Entry
 from outgrow.workflow.sheets import misplaced_labels, read_sheet, stamped, verify, write_sheet
 
 FRAME = pd.DataFrame(
@@ -19,7 +19,10 @@ def load(folder, frame=FRAME):
 
 
 def send(path, data, rows, picked, shown, classes=()):
-    entries = [Entry(row, None, str(path), flag, data.total) for row, flag in zip(rows, picked, strict=True)]
+    entries = [
+        Entry(row, None, str(path), flag, data.total, draw=Draw(3, row, 0.25, 4.5))
+        for row, flag in zip(rows, picked, strict=True)
+    ]
     write_sheet(path, data, stamped(entries, data, shown=shown, gold=[]), classes)
 
 
@@ -33,6 +36,15 @@ def labels(folder, sheet, frame=FRAME):
     sheet.to_csv(folder / "back.csv", index=False, sep=";", encoding="utf-16")
     entries = read_sheet(folder / "back.csv", load(folder, frame), gold=["truth"])
     return {entry.row: (entry.label or "", entry.picked) for entry in entries}
+
+
+def test_a_stamp_says_how_its_row_was_drawn(tmp_path):
+    sheet = write(tmp_path / "s.csv")
+    drawn = read_sheet(tmp_path / "s.csv", load(tmp_path), gold=[])
+    assert [entry.draw for entry in drawn] == [Draw(3, row, 0.25, 4.5) for row in (3, 0, 1, 2)]
+    for damaged in (sheet.outgrow_sheet.str[:-3], sheet.outgrow_sheet.str[:-16] + "0" * 16):
+        with pytest.raises(OutgrowError, match="not a stamp that outgrow wrote"):
+            labels(tmp_path, sheet.assign(outgrow_sheet=damaged))
 
 
 @pytest.mark.parametrize("name", ["s.csv", "s.xlsx"])
@@ -65,7 +77,7 @@ def test_a_sheet_for_other_data_is_refused(tmp_path, other):
         (lambda sheet: sheet.assign(outgrow_row=[0, 1, 2, 3]), "line 2: this row was not drawn from"),
         (lambda sheet: sheet.assign(text=sheet.text[::-1].to_numpy()), "sort all columns together"),
         (lambda sheet: sheet.assign(outgrow_row="x"), "not a row's number"),
-        (lambda sheet: sheet.assign(outgrow_sheet="v2-abc"), "newer outgrow"),
+        (lambda sheet: sheet.assign(outgrow_sheet="v3-abc"), "newer outgrow"),
         (lambda sheet: sheet.drop(columns="gold"), "no column 'gold'"),
     ],
 )

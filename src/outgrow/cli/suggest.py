@@ -20,13 +20,13 @@ def suggest(
     from outgrow.cli import printing
     from outgrow.workflow.suggesting import run_suggest
 
-    drawn, picked, notes = run_suggest(folder, rows, out)
-    how = f"{drawn:,} drawn at random, for the verdict; {f'{picked:,}' if picked else 'none'} picked as doubtful"
+    drawn, is_uniform, notes = run_suggest(folder, rows, out)
+    how = "at random, " + ("spread over the data" if is_uniform else "favouring changed and doubtful rows")
     printing.print_lines(
         [
-            f"Wrote {printing.count(drawn + picked, 'row')} to label ({how}): {out}",
+            f"Wrote {printing.count(drawn, 'row')} to label (drawn {how}): {out}",
             *notes,
-            "Fill the gold column from the top, without skipping hard rows.",
+            "Fill the gold column from the top, and stop anywhere. Skipped rows widen the verdict.",
             f"Then run the same fit again with --gold-file {printing.quoted(out)}",
         ]
     )

@@ -2,16 +2,17 @@
 
 from outgrow.evidence.assessment import Assessment, assess, compare
 from outgrow.evidence.corpus import CorpusEstimate
+from outgrow.evidence.design import Design
 from outgrow.evidence.diagnosis import Confusion, Recall, Reliability
 from outgrow.evidence.margin import Margin, prediction_margin, typical_errors
 from outgrow.evidence.nominal import Nominal
 from outgrow.evidence.numeric import Numeric
 from outgrow.evidence.ordinal import Ordinal
-from outgrow.evidence.randomness import GoldCheck, check_gold
+from outgrow.evidence.randomness import GoldCheck, check_gold, usable_gold
 from outgrow.evidence.sample import Output, Sample
 from outgrow.evidence.scale import Scale
 from outgrow.evidence.slices import Slice
-from outgrow.evidence.suggestion import Suggestion
+from outgrow.evidence.suggestion import Candidates, Suggestion
 from outgrow.evidence.teachers import Baseline, vote
 from outgrow.evidence.verdict import FEWEST_GOLD, Verdict
 
@@ -19,8 +20,10 @@ __all__ = [
     "FEWEST_GOLD",
     "Assessment",
     "Baseline",
+    "Candidates",
     "Confusion",
     "CorpusEstimate",
+    "Design",
     "GoldCheck",
     "Margin",
     "Nominal",
@@ -39,5 +42,6 @@ __all__ = [
     "compare",
     "prediction_margin",
     "typical_errors",
+    "usable_gold",
     "vote",
 ]

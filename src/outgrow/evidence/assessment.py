@@ -9,12 +9,13 @@ import numpy as np
 from outgrow.evidence.corpus import CorpusEstimate, corpus, counted
 from outgrow.evidence.diagnosis import Confusion, Recall, Reliability, confusions, recalls, reliabilities
 from outgrow.evidence.gain import Contest
+from outgrow.evidence.judging import judge
 from outgrow.evidence.randomness import GoldCheck, check_gold
 from outgrow.evidence.record import Record
 from outgrow.evidence.sample import Output, Sample
 from outgrow.evidence.slices import Slice, slices
 from outgrow.evidence.teachers import Baseline, contenders, recalibrated, vote
-from outgrow.evidence.verdict import Verdict, judge
+from outgrow.evidence.verdict import Verdict
 
 SUBJECTS = ("labels", "student")
 FOLDS = 10
@@ -49,14 +50,14 @@ def assess(
     *,
     metric: str,
     confidence: float = 0.95,
-    look: int = 1,
+    next_focus: float = 1.0,
     folds: np.ndarray | None = None,
     categories: dict[str, np.ndarray] | None = None,
 ) -> Assessment:
     """Judge the "labels" and the "student" among `outputs`, unless the gold failed its `check`.
 
     `alternatives` are other methods' out-of-fold predictions, `folds` (repeats, g) the folds that all of them used, and
-    `categories` columns to slice the teacher's error by.
+    `categories` columns to slice the teacher's error by. `next_focus` is that of the rows to be labelled next.
     """
     decided = {name: output.decided(sample.scale) for name, output in outputs.items()}
     if not check.random:
@@ -69,17 +70,24 @@ def assess(
             tuple(reliabilities(sample, np.zeros(len(sample.gold_rows)), metric=metric, confidence=confidence)),
             unchecked=tuple(range(sample.scale.classes)),
         )
-    weights = sample.gold_weights(check.weights)
+    weights = sample.gold_weights(check.weights) * sample.factors[sample.gold_rows]
     folds = sample.units[None] % FOLDS if folds is None else folds
     teachers, choices = contenders(sample, weights, metric)
     teacher, labels = teachers[0], decided["labels"].everywhere
-    contest = Contest(sample, teacher.answers, decided["labels"], weights, metric, len(np.unique(folds[0])))
+    count = len(np.unique(folds[0]))
+    contests = {
+        name: Contest(sample, teacher.answers, output, weights, metric, count, sample.factors)
+        for name, output in decided.items()
+    }
+    if not sample.draws.is_uniform:
+        contests["labels"] = _focused(contests["labels"], sample.gold_weights(check.weights))
+    contest = contests["labels"]
     plain = {"recalibrated teacher": recalibrated(sample, teacher, weights, folds), **(alternatives or {})}
     gains = {
         name: replace(contest, output=Output(labels, held_out).decided(sample.scale)).gain
         for name, held_out in plain.items()
     }
-    verdicts = _verdicts(contest, decided, teachers, choices, confidence, look)
+    verdicts = _verdicts(contests, teachers, choices, confidence, next_focus)
     assessment = Assessment(
         {name: replace(verdict, alternatives=gains) for name, verdict in verdicts.items()},
         check.reason,
@@ -107,18 +115,36 @@ def compare(
     weights = sample.gold_weights(check.weights)
     decided = {name: Output(said, said[None, sample.gold_rows]).decided(sample.scale) for name, said in outputs.items()}
     teachers, choices = contenders(sample, weights, metric)
-    contest = Contest(sample, teachers[0].answers, next(iter(decided.values())), weights, metric)
-    return _verdicts(contest, decided, teachers, choices, confidence, look=1)
+    contests = {name: Contest(sample, teachers[0].answers, output, weights, metric) for name, output in decided.items()}
+    return _verdicts(contests, teachers, choices, confidence)
+
+
+def _focused(contest: Contest, weights: np.ndarray) -> Contest:
+    """The labels' contest on gold that favoured their changes. Those rows have gold now, and are no longer at stake.
+
+    The draws follow one teacher, so against several the weights are not truncated.
+    """
+    sample, everywhere = contest.sample, contest.output.everywhere.copy()
+    everywhere[sample.gold_rows] = contest.at_gold
+    factors = sample.draws.focused_weights(sample.rows)
+    return replace(
+        contest,
+        output=replace(contest.output, everywhere=everywhere),
+        weights=weights * factors[sample.gold_rows],
+        factors=factors,
+        kept=sample.draws.truncation(sample.rows) if len(sample.teachers) == 1 else None,
+    )
 
 
 def _verdicts(
-    template: Contest, outputs: dict[str, Output], teachers: list[Baseline], choices: int, confidence: float, look: int
+    contests: dict[str, Contest], teachers: list[Baseline], choices: int, confidence: float, next_focus: float = 1.0
 ) -> dict[str, Verdict]:
     verdicts, best = {}, teachers[0]
-    for name, output in outputs.items():
-        contest, *others = (replace(template, answers=teacher.answers, output=output) for teacher in teachers)
-        verdict = judge(contest, others, best.answered, choices=choices, confidence=confidence, look=look)
-        verdicts[name] = replace(verdict, subject=name, baseline=best.name if len(teachers) > 1 else None)
+    for name, contest in contests.items():
+        others = [replace(contest, answers=teacher.answers) for teacher in teachers[1:]]
+        focus = next_focus if name == "labels" else None
+        verdict = judge(contest, others, best.answered, choices=choices, confidence=confidence, next_focus=focus)
+        verdicts[name] = replace(verdict, subject=name, baseline=best.name if others else None)
     return verdicts
 
 

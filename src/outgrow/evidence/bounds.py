@@ -1,4 +1,4 @@
-"""Small-sample intervals, and the error budget that they spend."""
+"""Small-sample intervals."""
 
 from __future__ import annotations
 
@@ -7,16 +7,8 @@ from scipy import special
 
 from outgrow.evidence.metrics import divide
 
-# The first look's part of the error budget. More sharpens the first verdict and blunts all later ones.
-FIRST_LOOK = 0.9
 # A population's skew over that of a sample which misses its tail. Less undercovers log-normal errors; more costs width.
 HIDDEN_SKEW = 3.5
-
-
-def spent_alpha(confidence: float, look: int = 1) -> float:
-    """The one-sided alpha of this look. The spending rule adds up to (1 - confidence) / 2 over all looks."""
-    part = FIRST_LOOK if look <= 1 else (1 - FIRST_LOOK) / (look * (look - 1))
-    return part * (1 - confidence) / 2
 
 
 def critical(alpha: float) -> float:

@@ -3,6 +3,7 @@
 A gold row's gain is the teacher's loss minus the output's. The interval for their mean is the empirical likelihood's,
 with one adverse row added for what the gold may have missed. That row's size comes from the **stakes**: how much each
 row of the data could win or lose, which is known without its truth. The variance between the folds' fits is added.
+A skipped row counts as its whole stake, lost for the lower bound and won for the upper.
 """
 
 from __future__ import annotations
@@ -25,7 +26,11 @@ UNDERSTATED = 1.5
 
 @dataclass(frozen=True, eq=False)
 class Contest:
-    """An output against the teacher's `answers` (n,), on gold with these `weights` (g,), cross-fitted in `folds`."""
+    """An output against the teacher's `answers` (n,), on gold with these `weights` (g,), cross-fitted in `folds`.
+
+    factors  the design's part (n,) of the weights, which skipped rows have too; None if all chances were equal
+    kept     the part (n,) of each factor that truncation leaves, if the draws favoured this output's changes
+    """
 
     sample: Sample
     answers: np.ndarray
@@ -33,6 +38,8 @@ class Contest:
     weights: np.ndarray
     metric: str
     folds: int = 10
+    factors: np.ndarray | None = None
+    kept: np.ndarray | None = None
 
     @property
     def rate(self) -> bool:
@@ -94,36 +101,60 @@ class Contest:
 def gain_interval(contest: Contest, below: float, above: float) -> tuple[float, float, float]:
     """The gain and its bounds, where `below` and `above` are the two one-sided alphas.
 
-    The bounds hold both with and without any suspect gold.
+    If the draws favoured the changed rows, a few changes that they did not favour have weights that drown all the
+    others. So the bound that faces 0 is also made with truncated weights, and is used if it excludes 0.
     """
-    gain, suspect = 0.0 if contest.unchanged else contest.gain, contest.suspect
-    readings = [contest, *[replace(contest, weights=contest.weights * ~suspect)] * bool(suspect.any())]
-    low = min(_bound(reading, -1, critical(below)) for reading in readings)
-    high = max(_bound(reading, 1, critical(above)) for reading in readings)
+    gain = 0.0 if contest.unchanged else contest.gain
+    low, high = bound(contest, -1, below)[1], bound(contest, 1, above)[1]
+    if contest.kept is not None and gain > 0 and (truncated := bound(contest, -1, below, contest.kept)[1]) > 0:
+        low = max(low, truncated)
+    if contest.kept is not None and gain < 0 and (truncated := bound(contest, 1, above, contest.kept)[1]) < 0:
+        high = min(high, truncated)
     return gain, min(low, gain), max(high, gain)
 
 
-def _bound(contest: Contest, side: int, z: float) -> float:
-    """The lower bound for `side` -1, and the upper for 1."""
-    stakes, rows = _stakes(contest, side), contest.sample.rows
+def bound(contest: Contest, side: int, alpha: float, kept: np.ndarray | None = None) -> tuple[float, float]:
+    """The gain and its lower bound for `side` -1, or its upper for 1. It holds with and without any suspect gold.
+
+    Only the part `kept` (n,) of each weight counts, so that the rest of a row is taken to have no gain.
+    """
+    suspect, kept = contest.suspect, np.ones(contest.sample.rows) if kept is None else kept
+    readings = [contest, *[replace(contest, weights=contest.weights * ~suspect)] * bool(suspect.any())]
+    gain, furthest = max((_bound(reading, side, critical(alpha), kept) for reading in readings), key=lambda x: x[1])
+    return side * gain, side * furthest
+
+
+def _bound(contest: Contest, side: int, z: float, kept: np.ndarray) -> tuple[float, float]:
+    """The gain and its upper bound, both after multiplying all gains by `side`."""
+    stakes, sample = _stakes(contest, side), contest.sample
     # All that is at stake, with room for a few new rows in n to differ by a typical mistake.
-    a_mistake = float(divide(contest.teacher_error, contest.shares @ (contest.at_gold != contest.sample.truth))) or 1.0
+    a_mistake = float(divide(contest.teacher_error, contest.shares @ (contest.at_gold != sample.truth))) or 1.0
     one_row = len(contest.weights) * contest.shares.max() if contest.rate else a_mistake
-    most = float(stakes.sum() + z * np.hypot(np.linalg.norm(stakes), one_row)) / rows
+    factors = np.ones(sample.rows) if contest.factors is None else contest.factors
+    one_row /= factors[sample.gold_rows].max() if contest.rate else 1
+    most = float(stakes.sum() + z * np.hypot(np.linalg.norm(stakes), one_row)) / sample.rows
     if contest.unchanged:
-        return side * most
-    gain, shares, units = side * contest.gain, contest.shares, contest.sample.units
-    deviations = np.bincount(units, shares * (side * contest.gains - gain))[np.bincount(units, shares) > 0]
-    typical = float(divide(stakes @ stakes, stakes.sum()))  # the size-biased mean, which rare large stakes raise
+        return 0.0, most
+    drawn, skipped = np.r_[sample.gold_rows, sample.skipped], sample.skipped
+    shares = np.r_[contest.shares, factors[skipped] / factors[sample.gold_rows].sum()]
+    part, shares = shares @ kept[drawn] / shares.sum(), shares * kept[drawn] / (shares @ kept[drawn])
+    gains = np.r_[side * contest.gains, stakes[skipped]]
+    gain, units = float(gains @ shares), np.r_[sample.units, sample.units.max() + 1 + np.arange(len(skipped))]
+    deviations = np.bincount(units, shares * (gains - gain))[np.bincount(units, shares) > 0]
     deviations *= len(deviations)
+    # The adverse unit has the size-biased mean of the stakes and of their weights, which rare large ones raise.
+    heavy = (factors * kept)[drawn] / (factors * kept)[drawn].mean()
+    staked = heavy * (divide(gains, np.abs(gains).max()) ** 2 + 1e-9)
+    typical = float(divide(stakes @ stakes, stakes.sum()) * (heavy @ staked) / staked.sum())
     # A number's errors may have a long tail that the gold only hints at.
-    tail = 0.0 if contest.sample.scale.classes else hidden_skew(deviations)
+    tail = 0.0 if sample.scale.classes else hidden_skew(deviations)
     margin = likelihood_margin(deviations, typical - gain + tail, z)
-    bound = gain + float(np.hypot(margin, z * _fold_deviation(contest) * (UNDERSTATED if side > 0 else 1.0)))
-    return side * (min(bound, most, 1.0) if contest.rate else bound)
+    folds = _fold_deviation(contest, shares[: len(sample.gold_rows)]) * (UNDERSTATED if side > 0 else 1.0)
+    furthest = part * (gain + float(np.hypot(margin, z * folds)))
+    return float(part * gain), float(min(furthest, most, 1.0) if contest.rate else furthest)
 
 
-def _fold_deviation(contest: Contest) -> float:
+def _fold_deviation(contest: Contest, shares: np.ndarray) -> float:
     """The standard error that comes of the final fit not being any fold's.
 
     For a fit that is linear in the gold, its square is the jackknife's: folds - 1 times the variance of the losses
@@ -131,7 +162,7 @@ def _fold_deviation(contest: Contest) -> float:
     """
     losses = contest.loss(contest.output.held_out, contest.sample.truth)
     factor = np.sqrt(contest.folds - 1) / 2 if contest.sample.scale.classes else contest.folds - 1
-    return float(np.sqrt(factor * contest.shares**2 @ losses.var(axis=0, ddof=1))) if len(losses) > 1 else 0.0
+    return float(np.sqrt(factor * shares**2 @ losses.var(axis=0, ddof=1))) if len(losses) > 1 else 0.0
 
 
 def _stakes(contest: Contest, side: int) -> np.ndarray:

@@ -37,8 +37,29 @@ class GoldCheck:
     weights: np.ndarray | None = None
 
 
+def usable_gold(sample: Sample) -> tuple[Sample, GoldCheck]:
+    """The sample with the gold that may enter a verdict, and the check of that gold.
+
+    What outgrow drew is random by design, unless most of it was skipped. Only the user's own sample is tested.
+    """
+    suggested = sample.draws.suggested
+    own = check_gold(sample.only(~suggested))
+    drawn, skipped = int(suggested.sum()), len(sample.skipped)
+    if 2 * skipped > drawn:
+        why = f"{skipped:,} of the {drawn:,} rows that outgrow drew were skipped"
+        return sample.only(~suggested), own if own.random else GoldCheck(False, why)
+    if not drawn:
+        return sample, own
+    if not own.random:
+        why = f"only the gold that outgrow drew counts, because of the rest, {own.reason}"
+        return sample.only(suggested), GoldCheck(True, why * (not suggested.all()))
+    weights = np.ones(len(sample.gold_rows))
+    weights[np.isin(sample.gold_rows, sample.draws.rows[~suggested])] = 1.0 if own.weights is None else own.weights
+    return sample, GoldCheck(True, own.reason, weights)
+
+
 def check_gold(sample: Sample) -> GoldCheck:
-    """Test the gold against the other rows. The result depends on the data alone."""
+    """Test gold that is meant to be uniform against the other rows. The result depends on the data alone."""
     gold = sample.gold_rows
     if not sample.weights[gold].any():
         return GoldCheck(False, "no true labels were drawn at random")

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from outgrow.evidence.design import Design
 from outgrow.evidence.scale import Scale
 
 
@@ -23,6 +24,8 @@ class Sample:
     coordinates    the leading modes (n, k)
     sample_weight  (n,); every figure is then a weighted mean
     weak           the weak stage's leave-one-out predictions, (n, C) or (n,); it has seen no gold
+    design         how the gold rows and any skipped ones were drawn; by default uniformly, and all at once
+    unlabelled     how many rows of the data could still be labelled; by default those here that have no gold
     """
 
     scale: Scale
@@ -34,6 +37,8 @@ class Sample:
     coordinates: np.ndarray | None = None
     sample_weight: np.ndarray | None = None
     weak: np.ndarray | None = None
+    design: Design | None = None
+    unlabelled: int | None = None
 
     @property
     def rows(self) -> int:
@@ -58,8 +63,32 @@ class Sample:
             return np.arange(len(self.gold_rows))
         return np.unique(self.groups[self.gold_rows], return_inverse=True)[1]
 
+    @cached_property
+    def draws(self) -> Design:
+        return self.design or Design.uniform(self.gold_rows)
+
+    @property
+    def left(self) -> int:
+        return self.rows - len(self.gold_rows) if self.unlabelled is None else self.unlabelled
+
+    @cached_property
+    def factors(self) -> np.ndarray:
+        """The design's weights (n,), with which the rows that were drawn stand for all that could have been."""
+        return self.draws.weights(self.rows, self.left + len(self.gold_rows))
+
+    @cached_property
+    def skipped(self) -> np.ndarray:
+        """The positions of the rows that were drawn and have no gold."""
+        return np.setdiff1d(self.draws.rows, self.gold_rows)
+
+    def only(self, draws: np.ndarray) -> Sample:
+        """With just the gold of the design's `draws` (d,) that are marked."""
+        design = self.draws.only(draws)
+        kept = np.isin(self.gold_rows, design.rows)
+        return replace(self, gold_rows=self.gold_rows[kept], truth=self.truth[kept], design=design)
+
     def gold_weights(self, correction: np.ndarray | None) -> np.ndarray:
-        """Each gold row's weight, times any `correction` for the way in which gold was drawn."""
+        """Each gold row's weight, times any `correction` (g,) for the way in which gold was drawn."""
         return self.weights[self.gold_rows] * (1.0 if correction is None else correction)
 
 

@@ -1,7 +1,8 @@
-"""Which rows to label next: the next ones in a seeded random order and, once the verdict is settled, doubtful ones.
+"""Which rows to label next. Every draw is random with a known chance, so every label counts in every figure.
 
-Both orders are fixed when a model is fitted. So asking twice gives the same rows, and a batch that comes back shows by
-itself whether it was suggested, even to a copy of the model that was saved before the asking.
+The first rows all have the same chance, and are spread over the data. Once a fit has enough gold to change labels, it
+favours the rows that it would change, which alone say anything of the gain, and those that it doubts, which teach it
+most. A fit's order is fixed by its seed, and any leading part of it is a valid sample.
 """
 
 from __future__ import annotations
@@ -13,27 +14,43 @@ from typing import Any
 import numpy as np
 from scipy.special import rel_entr
 
-from outgrow.errors import OutgrowError
 from outgrow.evidence.clusters import cluster
+from outgrow.evidence.metrics import divide
 
-# Random gold comes first: picked rows enter no verdict, and a model with less than this picks them badly.
-RANDOM_FIRST = 100
-# Picking starts even if this many of those were left blank; the same batch makes up for them.
-SKIPPED = 10
-# The most rows that one fit queues for picking, and the clusters that they are spread over. More clusters give more
-# variety, at less doubt.
-QUEUE, CLUSTERS = 2_000, 25
-# The log likelihood ratio at which a batch is taken to have been suggested. Less mistakes a user's own random sample
-# for one more often (about 1 in 300 here); more misses the smallest batches.
+STAKED, FLOOR = 0.7, 0.15
+"""The parts of the draws that go to rows at stake, and to all rows alike; the rest go to doubtful rows. More of the
+first shows a gain sooner, and more of the second sharpens the teacher's error and the shares of the classes."""
+SETTLED = 3.0, 4.0
+"""Between these t statistics of the gain, the rows at stake lose their part: the gain is plain, and doubtful rows teach
+more. Lower ones give a better student, and let a verdict lapse more often."""
+LIKELIEST = 0.008
+"""The most that being at stake adds to a row's chance in one draw. More shows a small gain sooner, by using up the few
+rows that have it."""
+CLUSTERS = 12
 RECOGNISED = 7.0
+"""The log likelihood ratio at which labels are taken to follow an order that nobody recorded. Less mistakes a user's
+own sample for it more often (about 1 in 300 here), and more misses the smallest batches."""
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
 class Suggestion:
-    """Row positions, usable as an array of them. The `picked` ones were not drawn at random."""
+    """Row positions in the order in which to label them, usable as an array of them.
+
+    chance  each row's probability of being in this batch
+    rates   its chance at its own draw, over that of a uniform draw from the rows then left
+    focus   the rate that a typical row at stake had at that draw
+    """
 
     rows: np.ndarray
-    picked: np.ndarray
+    chance: np.ndarray
+    rates: np.ndarray
+    focus: np.ndarray
+
+    @property
+    def picked(self) -> np.ndarray:
+        """Which rows were not drawn uniformly."""
+        return self.rates != 1
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -51,48 +68,90 @@ class Suggestion:
         return self.rows.tolist()
 
 
-def random_order(count: int, seed: int) -> np.ndarray:
-    """A permutation, of which every leading part is a random sample. It differs from a user's own with that seed."""
-    return np.random.default_rng([seed, 0x6F7574]).permutation(count)
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """The `rows` (n,) that may be drawn.
 
-
-def pick_order(order: np.ndarray, doubt: np.ndarray, coordinates: np.ndarray) -> np.ndarray:
-    """The rows to pick, best first. `doubt` (n,) and `coordinates` (n, k) describe the rows that `order` lists.
-
-    The i-th most doubtful row of a cluster ranks by doubt / sqrt(i), which spreads the picks. They come from the far
-    half of the random order: were they taken from just ahead, later random rows would lack the doubtful ones.
+    stakes  how far the fit would move each row's label from the teacher's answer
+    doubts  how unsure it is of that label, in any unit
+    sizes   how many of the data's rows each stands for, which is more than 1 in a sample of a large table
+    staked  the part of the draws that goes to the rows at stake
     """
-    rows = order[len(order) // 2 :]
-    rows = rows[np.argsort(-doubt[rows], kind="stable")[: min(QUEUE, np.count_nonzero(doubt[rows] > 0))]]
-    if not coordinates[rows].size:
-        return rows
-    clusters = cluster(coordinates[rows], min(CLUSTERS, len(rows)), np.random.default_rng(0))[0]
-    place = np.cumsum(clusters[:, None] == np.arange(CLUSTERS), axis=0)[np.arange(len(rows)), clusters]
-    return rows[np.argsort(-doubt[rows] / np.sqrt(place), kind="stable")]
+
+    rows: np.ndarray
+    stakes: np.ndarray
+    doubts: np.ndarray
+    sizes: np.ndarray
+    staked: float = STAKED
+
+    def only(self, marked: np.ndarray) -> Candidates:
+        return Candidates(*(column[marked] for column in self.columns), self.staked)
+
+    @property
+    def columns(self) -> tuple[np.ndarray, ...]:
+        return self.rows, self.stakes, self.doubts, self.sizes
+
+    @property
+    def chances(self) -> np.ndarray:
+        """Each row's chance (n,) in the first draw."""
+        stakes, doubts, alike = (_shares(self.sizes * value) for value in (self.stakes, self.doubts, 1.0))
+        staked = np.minimum(self.staked * stakes, LIKELIEST)
+        return staked + (1 - FLOOR - staked.sum()) * (doubts if doubts.any() else alike) + FLOOR * alike
+
+    def draw(self, count: int, rng: np.random.Generator) -> Suggestion:
+        """Up to `count` rows without replacement, by the smallest exponential keys (Efraimidis and Spirakis, 2006)."""
+        chances = self.chances
+        order = np.argsort(rng.standard_exponential(len(chances)) / chances)
+        chances, sizes, stakes = chances[order], self.sizes[order], self.stakes[order]
+
+        def left(values: np.ndarray) -> np.ndarray:
+            return np.cumsum(values[::-1])[::-1][:count]
+
+        uniform = left(chances) / left(sizes)
+        focus = np.maximum(divide(left(stakes * chances), left(stakes * sizes)) / uniform, 1)
+        chance = _inclusion(chances, count)[:count] / sizes[:count]
+        return Suggestion(self.rows[order[:count]], chance, (chances / sizes)[:count] / uniform, focus)
 
 
-def suggest(count: int, free: np.ndarray, queue: np.ndarray, random_gold: int) -> Suggestion:
-    """Up to `count` rows: the first of the `free` ones and, beyond the random gold wanted, as many from the `queue`."""
-    if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 1:
-        raise OutgrowError(f"Cannot suggest {count!r} rows. Ask for a whole number of them, 1 or more.")
-    count, short = min(int(count), len(free)), max(0, RANDOM_FIRST - random_gold)
-    wanted = max(0, count - short) // 2 if short <= SKIPPED else 0
-    picks = queue[np.isin(queue, free[count - wanted :])][:wanted]
-    drawn = free[~np.isin(free, picks)][: count - len(picks)]
-    return Suggestion(np.concatenate([drawn, picks]), np.arange(count) >= len(drawn))
+def staked_share(gains: np.ndarray) -> float:
+    """The part of the next draws that goes to the rows at stake, given the out-of-fold `gains` (g,) so far."""
+    return float(np.interp(divide(gains.sum(), np.linalg.norm(gains)), SETTLED, [STAKED, 0]))
 
 
-def recognise_picks(batch: np.ndarray, free: np.ndarray, queue: np.ndarray) -> np.ndarray:
-    """The rows of a newly labelled `batch` that `suggest` picked, if the batch came from it.
+def spread_order(coordinates: np.ndarray, answers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A permutation whose every leading part is spread over the clusters of `coordinates` (n, k) and `answers` (n,).
 
-    A random sample holds about len(batch) / len(free) of the first m rows of both orders. A suggested batch holds
-    nearly all, which the binomial likelihood ratio shows at some m. Twice that far allows for skipped rows.
+    The rows are sorted by both and laid round a circle, which is then walked by the golden angle from a random start.
+    So every row has the same chance, as in systematic sampling, however many are taken.
     """
-    queue = queue[np.isin(queue, free)]
-    if not len(queue) or not len(batch):
-        return queue[:0]
-    leading = 2 * np.arange(1, len(queue) + 1)
-    share = np.cumsum(np.isin([queue, free[: len(queue)]], batch).sum(axis=0)) / leading
-    rate = min(np.isin(free, batch).mean(), 1 - 1e-9)
+    count = len(answers)
+    clusters = cluster(coordinates, min(CLUSTERS, count), rng)[0] if coordinates.size else np.zeros(count)
+    circle = np.lexsort((rng.permutation(count), answers, clusters))
+    return np.roll(circle, rng.integers(count))[np.argsort(_GOLDEN * np.arange(count) % 1)]
+
+
+def followed(batch: np.ndarray, order: np.ndarray, free: int) -> int:
+    """How far the newly labelled rows of a `batch` follow an `order` of some of the `free` rows; 0 if they do not.
+
+    A uniform sample holds about len(batch) / free of the order's first m rows. A suggested batch holds nearly all of
+    them, which the binomial likelihood ratio shows at some m.
+    """
+    if not len(order) or not len(batch):
+        return 0
+    leading, rate = np.arange(1, len(order) + 1), min(len(batch) / free, 1 - 1e-9)
+    share = np.cumsum(np.isin(order, batch)) / leading
     ratio = leading * (rel_entr(share, rate) + rel_entr(1 - share, 1 - rate)) * (share > rate)
-    return np.intersect1d(queue[: leading[ratio.argmax()] if ratio.max() > RECOGNISED else 0], batch)
+    return int(leading[ratio.argmax()]) if ratio.max() > RECOGNISED else 0
+
+
+def _shares(values: np.ndarray) -> np.ndarray:
+    return divide(values, values.sum())
+
+
+def _inclusion(chances: np.ndarray, count: int) -> np.ndarray:
+    """Each row's probability of being among `count` draws: 1 - exp(-t chance), with sum `count` (Rosén, 1997)."""
+    ends = [0.0, 40.0]
+    for _ in range(40):
+        included = -np.expm1(-np.exp(sum(ends) / 2) * chances)
+        ends[int(included.sum() > count)] = sum(ends) / 2
+    return included

@@ -2,17 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import numpy as np
-
-from outgrow.evidence.bounds import critical, spent_alpha
-from outgrow.evidence.gain import Contest, gain_interval
 from outgrow.evidence.metrics import METRICS
 from outgrow.evidence.record import Record
-from outgrow.evidence.sample import Sample
 
 Finding = Literal["better", "worse", "inconclusive", "unverified"]
 
@@ -21,8 +15,6 @@ Finding = Literal["better", "worse", "inconclusive", "unverified"]
 FEWEST_GOLD = 20
 # What to aim for when there is too little gold to extrapolate from.
 USUAL_GOLD = 100
-# A gain under this part of the teacher's error is not worth the labels that it would take to prove.
-SMALLEST_GAIN = 0.1
 # A student that is at worst this part of the teacher's error behind may stand in for it. More would flatter poor ones.
 CLOSE_BEHIND = 0.25
 
@@ -38,10 +30,12 @@ class Verdict(Record):
     baseline       which of several teachers, or "vote", the output was judged against; None if there is only one
     answered_gain  the gain on the rows that the teacher answered; None if it answered all the gold rows, or none
     alternatives   the gains of plainer methods on the same folds
-    more_labels    about how many more random labels would settle an inconclusive verdict
+    more_labels    about how many more labels would settle an inconclusive verdict; None if they are not worth it
     reason         why it is unverified
     unchanged      whether the output is the teacher's answer on every row
     kappas         for grades, the teacher's and the output's Cohen's kappa with quadratic weights
+    skipped        how many rows were drawn and left without a label, or with two that differ
+    focused        whether the draws favoured some rows, so that the gold was weighted by its chances
     """
 
     outcome: Finding
@@ -62,6 +56,8 @@ class Verdict(Record):
     reason: str | None = None
     unchanged: bool = False
     kappas: tuple[float, float] | None = None
+    skipped: int = 0
+    focused: bool = False
 
     @property
     def error(self) -> float | None:
@@ -90,7 +86,7 @@ class Verdict(Record):
                 return f"outgrow kept the teacher's answers, because {self.reason}"
             verb = "are" if self.subject == "labels" else "is"
             return f"whether {subject} {verb} better than {teacher} is unknown, because {self.reason}"
-        more = f"; about {self.more_labels:,} more random labels should settle it" if self.more_labels else ""
+        more = f"; {self.advice}" if self.advice else ""
         if self.unchanged:
             why = (
                 "showed no safe gain"
@@ -98,11 +94,22 @@ class Verdict(Record):
                 else f"cannot show a gain (it takes {FEWEST_GOLD})"
             )
             return f"{self.errors}, and outgrow kept its answers, as {self._gold} {why}{more}"
-        looks = f" and {self._earlier_looks}" if self.look > 1 else ""
-        interval = f"{self.span} ({100 * self.confidence:g}% confidence, after {self._gold}{looks})"
+        interval = f"{self.span} ({100 * self.confidence:g}% confidence, after {self._gold})"
         if self.outcome == "inconclusive" and self.low > 0:
             return f"{self.errors}, but no gain is shown on the rows that {teacher} answered{more}"
-        return f"{self.errors}; on rows like these, {interval}{more}"
+        rows = "the rows without gold" if self.focused and self.subject == "labels" else "rows like these"
+        return f"{self.errors}; on {rows}, {interval}{more}"
+
+    @property
+    def advice(self) -> str | None:
+        """For an inconclusive verdict: how many more labels would settle it, or that they are not worth their cost."""
+        if self.more_labels:
+            return f"about {self.more_labels:,} more label{'s' * (self.more_labels > 1)} should settle it"
+        if self.outcome != "inconclusive" or self.gold_groups or self.high is None:
+            return None
+        if self.unchanged:
+            return "stop: more labels are unlikely to show one"
+        return f"stop: any gain is under {self._amount(self.high)}"
 
     @property
     def errors(self) -> str:
@@ -161,12 +168,23 @@ class Verdict(Record):
             notes["gold_groups"] = (
                 f"The rows form only {self.gold_groups:,} group(s): more groups would help more than more labels."
             )
+        if self.skipped:
+            notes["skipped"] = (
+                f"The interval is wider because of {self.skipped:,} skipped row{'s' * (self.skipped > 1)}, whose "
+                "labels could have gone either way."
+            )
+        if self.focused:
+            notes["focused"] = (
+                "The draws favoured changed and doubtful rows, so each gold row is weighted by its chance. The "
+                "mistakes that gold itself corrected do not count as a gain."
+            )
         if self.look > 1:
             notes["look"] = (
-                f"The interval is wider because of {self._earlier_looks}: each round of labels is another chance of "
-                "a false verdict."
+                f"The interval allows for {self._earlier_looks}, so it is safe to stop at the first clear verdict."
             )
-        if self.gold_rows >= FEWEST_GOLD:
+        if self.focused:
+            notes["gold_rows"] = f"Errors that are rare and that outgrow is sure of can go unseen by {self._gold}."
+        elif self.gold_rows >= FEWEST_GOLD:
             notes["gold_rows"] = f"Errors rarer than 1 row in {self.gold_rows // 3:,} can go unseen by {self._gold}."
         else:
             notes["gold_rows"] = f"Under {FEWEST_GOLD} gold rows, even common errors can go unseen."
@@ -196,68 +214,3 @@ class Verdict(Record):
 
     def _amount(self, value: float) -> str:
         return self._number(value) + (" points" if METRICS[self.metric].rate else "")
-
-
-def judge(
-    contest: Contest, others: list[Contest], answered: np.ndarray, *, choices: int, confidence: float, look: int
-) -> Verdict:
-    """The verdict on a contest whose teacher was chosen by gold among `choices`, with the close `others`.
-
-    To be better is to beat each of the others too, and to win on the rows (n,) that the teacher `answered` as well as
-    on all. The chosen teacher's error on the gold flatters it, so the upper bound has a Bonferroni correction for the
-    choices.
-    """
-    alpha, rows, sample = spent_alpha(confidence, look), int(np.count_nonzero(contest.weights)), contest.sample
-    gain, low, high = gain_interval(contest, alpha, alpha / choices)
-    low = min([low, *(gain_interval(other, alpha, alpha)[1] for other in others)])
-    if rows < FEWEST_GOLD:
-        low, high = min(low, 0.0), max(high, 0.0)
-    checked = int(np.count_nonzero(contest.weights * answered[sample.gold_rows]))
-    answered_gain, answered_low, _ = (
-        gain_interval(contest.on(answered), alpha, alpha) if checked and not answered.all() else (gain, low, high)
-    )
-    is_won = answered_low > 0 and checked >= FEWEST_GOLD
-    outcome: Finding = "better" if low > 0 and is_won else "worse" if high < 0 else "inconclusive"
-    more, groups = None, _exhausted_groups(sample)
-    if outcome == "inconclusive" and (groups is None or rows < FEWEST_GOLD):
-        shown, least = (answered_gain, answered_low) if low > 0 else (gain, low if gain >= 0 else high)
-        margin = abs(shown - least) * critical(spent_alpha(confidence, look + 1)) / critical(alpha)
-        more = _more_labels(rows, margin, max(abs(shown), SMALLEST_GAIN * contest.teacher_error), contest.unchanged)
-    held_out = contest.at_gold[None] if contest.unchanged else contest.output.held_out
-    theirs, ours = (
-        sample.scale.kappa(said, sample.truth, contest.weights) for said in (contest.at_gold[None], held_out)
-    )
-    return Verdict(
-        outcome,
-        gain,
-        low,
-        high,
-        metric=contest.metric,
-        confidence=confidence,
-        gold_rows=rows,
-        gold_groups=groups,
-        look=look,
-        teacher_error=contest.teacher_error,
-        answered_gain=answered_gain if 0 < checked < rows else None,
-        more_labels=more,
-        unchanged=contest.unchanged,
-        kappas=None if theirs is None or ours is None else (theirs, ours),
-    )
-
-
-def _exhausted_groups(sample: Sample) -> int | None:
-    """The number of groups, if the gold has several rows from each of nearly all of them."""
-    if sample.groups is None:
-        return None
-    groups, touched = int(np.count_nonzero(np.bincount(sample.groups))), int(sample.units.max()) + 1
-    return groups if touched >= 0.9 * groups and len(sample.units) >= 3 * touched else None
-
-
-def _more_labels(rows: int, margin: float, gain: float, unchanged: bool) -> int:
-    """Labels to add until an interval's `margin`, which shrinks as the root of their number, is under the `gain`."""
-    if rows < FEWEST_GOLD or unchanged or gain == 0:
-        needed = float(max(USUAL_GOLD, 2 * rows))
-    else:
-        needed = rows * max((margin / gain) ** 2, 1.25)
-    step = 10 ** max(1, int(math.log10(needed - rows)) - 1)
-    return step * math.ceil((needed - rows) / step)

@@ -51,7 +51,7 @@ class Facts:
         slices = [part for part in assessment.slices if quoting or (part.column == CLUSTER and CLUSTER not in columns)]
         slices.sort(key=lambda part: not part.stands_out)
         shown = tuple(slices[:_MOST_SLICES]) if assessment.verdicts["labels"].gold_rows >= FEWEST_GOLD else ()
-        counts = int(fit.model.task.scale.known(fit.gold.truth).sum()), int(fit.gold.random.sum())
+        counts = int(fit.model.task.scale.known(fit.gold.truth).sum()), fit.random_gold
         names, picture = tuple(map(clip, classes)) or None, spectrum(fit.work, fit.outcome)
         return cls(fit, fit.work.total, names, columns, *counts, assessment, picture, shown, quoting)
 

@@ -55,6 +55,8 @@ class GoldStage:
 
     Methods take positions in `known`, so that the folds of the verdict share everything that has not seen gold.
     The first `random` of them were drawn at random. The teachers' answers to one of the `items` are pooled.
+    Where their chances differed, `factors` make them stand for all rows. The fit ignores those: it models the truth
+    given all that the draws depended on, and weights would only add noise.
     """
 
     weak: WeakStage
@@ -66,6 +68,7 @@ class GoldStage:
     weights: np.ndarray
     random: int
     items: Items
+    factors: np.ndarray | float = 1.0
     is_refuted: bool = False
 
     @property
@@ -76,6 +79,11 @@ class GoldStage:
     def is_enough(self) -> bool:
         """Whether there is enough random gold to change a label, and no verdict has refuted the changes."""
         return self.random >= FEWEST_GOLD and not self.is_refuted
+
+    @property
+    def representative(self) -> np.ndarray:
+        """The weights with which the random gold stands for all rows."""
+        return self.weights[: self.random] * self.factors
 
     @cached_property
     def own(self) -> np.ndarray:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from outgrow import evidence
-from outgrow.evidence import Assessment, Output, Sample
+from outgrow.evidence import FEWEST_GOLD, Assessment, Candidates, Design, GoldCheck, Output, Sample
+from outgrow.evidence.suggestion import staked_share
+from outgrow.evidence.teachers import contenders
 from outgrow.spectral.backend import Backend
 from outgrow.student.crossfit import Finished, cross_fit, make_folds
 from outgrow.student.gold import GoldStage
@@ -21,21 +22,23 @@ from outgrow.student.work import Work
 
 @dataclass(frozen=True)
 class Gold:
-    """The `truth` (n,) at the work's rows, blank where unknown; which of it is `random`; and the `looks` it has had."""
+    """The `truth` (n,) at the work's rows, blank where unknown, and the `design` that drew some of them at random."""
 
     truth: np.ndarray
-    random: np.ndarray
-    looks: int
+    design: Design
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`annotation` and `doubt` cover the work's rows. `verified` are the positions of the gold behind the verdict."""
+    """`annotation` covers the work's rows. `verified` are the positions of the gold behind the verdict.
+
+    `candidates` has what a label may bring at each of those rows; it is None until there is enough gold to say.
+    """
 
     predictor: Predictor
     assessment: Assessment
     annotation: Annotation
-    doubt: np.ndarray
+    candidates: Candidates | None
     verified: np.ndarray
     stage: GoldStage
     final: Finished
@@ -44,49 +47,61 @@ class Outcome:
 def conclude(
     work: Work, gold: Gold, names: tuple[str, ...], *, metric: str, confidence: float, backend: Backend
 ) -> Outcome:
-    """`names` are the teachers'. Gold that fails the check for randomness is used as picked gold."""
-    task, weak = work.panel.task, work.weak(backend)
-    random = np.flatnonzero(gold.random & (work.weights > 0))
-    sample = Sample(
-        task.scale,
-        work.teachers,
-        names,
-        random,
-        gold.truth[random],
-        groups=work.groups if work.groups.max() + 1 < len(work.groups) else None,
-        coordinates=weak.coordinates,
-        sample_weight=None if np.ptp(work.weights) == 0 else work.weights,
-        weak=task.predictions(weak.blend),
+    """`names` are the teachers'. Gold that may not enter a verdict is used as picked gold."""
+    task, weak, has_gold = work.panel.task, work.weak(backend), work.panel.task.scale.known(gold.truth)
+    design = gold.design.only(work.weights[gold.design.rows] > 0)
+    random = np.sort(design.rows[has_gold[design.rows]])
+    sample, check = evidence.usable_gold(
+        Sample(
+            task.scale,
+            work.teachers,
+            names,
+            random,
+            gold.truth[random],
+            groups=work.groups if work.groups.max() + 1 < len(work.groups) else None,
+            coordinates=weak.coordinates,
+            sample_weight=None if np.ptp(work.weights) == 0 else work.weights,
+            weak=task.predictions(weak.blend),
+            design=design,
+            unlabelled=work.total - int(has_gold.sum()),
+        )
     )
-    check = evidence.check_gold(sample)
-    verified = random if check.random else random[:0]
-    picked = np.setdiff1d(np.flatnonzero(task.scale.known(gold.truth) & (work.weights > 0)), verified)
-    rows = np.r_[verified, picked]
+    verified = sample.gold_rows if check.random else random[:0]
+    rows = np.r_[verified, np.setdiff1d(np.flatnonzero(has_gold & (work.weights > 0)), verified)]
     weights = work.weights[rows]
     if check.random and check.weights is not None:
         weights[: len(verified)] *= check.weights
-    items, truth = Items.find(work, rows, gold.truth[rows]), task.targets(gold.truth[rows])
-    stage = GoldStage(weak, work.panel, work.teachers, work.consensus, rows, truth, weights, len(verified), items)
-    units, rng = sample.units[: len(verified)], np.random.default_rng([work.seed, 2])
-    folds = make_folds(units, task.outputs + len(names) // 4, rng)
-    alternatives = {"gold alone": task.predictions(stage.alone(folds[0])[None])}
+    known = rows, task.targets(gold.truth[rows]), weights, len(verified), Items.find(work, rows, gold.truth[rows])
+    factors = sample.factors[verified]
+    stage = GoldStage(weak, work.panel, work.teachers, work.consensus, *known, factors)
+    rng = np.random.default_rng([work.seed, 2])
+    folds = make_folds(sample.units[: len(verified)], task.outputs + len(names) // 4, rng)
+    trial = _Trial(work, gold.truth, sample, check, folds, metric, confidence)
+    first = trial.outcome(stage)
+    is_refuted = first.assessment.verdicts["labels"].outcome == "worse"
+    return trial.outcome(replace(stage, is_refuted=True)) if is_refuted else first
 
-    def fitted(stage: GoldStage) -> tuple[Finished, dict[str, np.ndarray]]:
-        final, held_out = cross_fit(stage, work.groups[rows], folds, metric)
-        rule = final.rule.calibrated(stage, stage.items.pooled_terms(final.terms), held_out, confidence)
-        return replace(final, rule=rule), {name: rule.tempered(name, outputs) for name, outputs in held_out.items()}
 
-    def error(held_out: np.ndarray) -> float:
-        return float(
-            np.sum(task.scale.loss(task.scale.decide(task.predictions(held_out)), gold.truth[verified], metric))
-        )
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """All that a gold stage is fitted and judged with."""
 
-    def outcome(stage: GoldStage) -> Outcome:
+    work: Work
+    truth: np.ndarray
+    sample: Sample
+    check: GoldCheck
+    folds: np.ndarray
+    metric: str
+    confidence: float
+
+    def outcome(self, stage: GoldStage) -> Outcome:
         """New rows come one at a time, so their rule is never pooled. The labels' is, if that is the better."""
+        work, task, verified = self.work, stage.task, stage.known[: stage.random]
+        alternatives = {"gold alone": task.predictions(stage.alone(self.folds[0])[None])}
         single = replace(stage, items=Items(work.copies)) if stage.items.pools else stage
-        final, held_out = for_new_rows, held_out_singly = fitted(single)
+        final, held_out = for_new_rows, held_out_singly = self._fitted(single)
         if stage.items.pools:
-            final, held_out = min((final, held_out), fitted(stage), key=lambda pair: error(pair[1]["labels"]))
+            final, held_out = min((final, held_out), self._fitted(stage), key=lambda fit: self._error(fit[1]["labels"]))
         stage = single if final is for_new_rows else stage
         terms, at_gold = stage.items.pooled_terms(final.terms), rows_of(work.teachers, verified)
         labels, student = final.rule.labels(terms), for_new_rows.rule.student(for_new_rows.terms.score)
@@ -94,19 +109,55 @@ def conclude(
             "labels": Output(task.predictions(labels, work.teachers), task.predictions(held_out["labels"], at_gold)),
             "student": Output(task.predictions(student), task.predictions(held_out_singly["student"])),
         }
-        options: dict[str, Any] = {"metric": metric, "confidence": confidence, "look": max(gold.looks, 1)}
-        found = evidence.assess(
-            sample, check, outputs, alternatives, folds=folds, categories=work.categories, **options
+        candidates = self._candidates(stage, final, outputs["labels"]) if stage.random >= FEWEST_GOLD else None
+        assessment = evidence.assess(
+            self.sample,
+            self.check,
+            outputs,
+            alternatives,
+            metric=self.metric,
+            confidence=self.confidence,
+            next_focus=self._next_focus(candidates),
+            folds=self.folds,
+            categories=work.categories,
         )
-        annotation = _with_gold(
-            final.rule.annotate(task, labels, work.teachers, terms.answer), work, stage.items, gold.truth
-        )
-        doubt = task.doubt(outputs["labels"].everywhere, evidence.vote(sample), task.predictions(weak.blend))
+        annotation = final.rule.annotate(task, labels, work.teachers, terms.answer)
+        annotation = _with_gold(annotation, work, stage.items, self.truth)
         predictor = Predictor.collapse(work.space, single, for_new_rows)
-        return Outcome(predictor, _renumbered(found, work.rows), annotation, doubt, verified, stage, final)
+        return Outcome(predictor, _renumbered(assessment, work.rows), annotation, candidates, verified, stage, final)
 
-    first = outcome(stage)
-    return outcome(replace(stage, is_refuted=True)) if first.assessment.verdicts["labels"].outcome == "worse" else first
+    def _fitted(self, stage: GoldStage) -> tuple[Finished, dict[str, np.ndarray]]:
+        """The calibrated fit on all the gold, and the out-of-fold "student" and "labels"."""
+        final, held_out = cross_fit(stage, self.work.groups[stage.known], self.folds, self.metric)
+        rule = final.rule.calibrated(stage, stage.items.pooled_terms(final.terms), held_out, self.confidence)
+        return replace(final, rule=rule), {name: rule.tempered(name, outputs) for name, outputs in held_out.items()}
+
+    def _error(self, held_out: np.ndarray) -> float:
+        task = self.work.panel.task
+        answers = task.scale.decide(task.predictions(held_out))
+        return float(np.sum(task.scale.loss(answers, self.sample.truth[: answers.shape[1]], self.metric)))
+
+    def _candidates(self, stage: GoldStage, final: Finished, labels: Output) -> Candidates:
+        """With several teachers, a row is also at stake where the labels differ from another that they must beat."""
+        work, scale = self.work, self.sample.scale
+        best, *others = contenders(self.sample, stage.representative, self.metric)[0]
+        stakes, doubts = final.rule.prospects(stage.task, stage.items.pooled_terms(final.terms), best.answers)
+        for other in others:
+            stakes = np.maximum(stakes, scale.distance(scale.decide(labels.everywhere), other.answers))
+        sizes = np.full(len(stakes), work.total / work.drawn.sum())
+        theirs, ours = (
+            scale.loss(said, self.sample.truth, self.metric)
+            for said in (best.answers[self.sample.gold_rows], scale.decide(labels.held_out))
+        )
+        staked = staked_share(theirs - ours.mean(axis=0))
+        return Candidates(work.rows, stakes * work.weights, doubts * work.weights, sizes, staked)
+
+    def _next_focus(self, candidates: Candidates | None) -> float:
+        """That of the next draw, if the user takes outgrow's rows. Otherwise the next labels are uniform too."""
+        free = ~self.sample.scale.known(self.truth)
+        if candidates is None or not free.any() or not self.sample.draws.suggested.any():
+            return 1.0
+        return float(candidates.only(free).draw(1, np.random.default_rng(0)).focus[0])
 
 
 def _renumbered(assessment: Assessment, rows: np.ndarray) -> Assessment:

@@ -41,6 +41,7 @@ def first_guess(
     centred = ((targets - shift) * root).ravel()
     slopes = np.linalg.solve(pair.T @ pair + 0.1 * outputs * np.eye(2), pair.T @ centred)
     error = (np.sum((centred - pair @ slopes) ** 2) + task.least_error) / max(rows * free - 3, 1)
+    error = max(error, 1e-10 * shift[0] ** 2)  # less beside a shift that fits exactly would be lost in rounding
 
     spans = np.r_[np.full(kernels, KERNELS / kernels), FINE, BROAD, 1e-9] * error
     # Where the features explain little of the teacher, most of the error is noise, not a bias that they could learn.

@@ -86,7 +86,7 @@ def spectrum(work: Work, outcome: Outcome) -> Spectrum:
         held_out = centred - holdout((centred - fit).T).T + weak.spectra.mean
         teacher_curve.append(error(held_out, centred + weak.spectra.mean, used))
         if len(gold):
-            gold_curve.append(error(held_out[gold], stage.truth[: len(gold)], stage.weights[: len(gold)]))
+            gold_curve.append(error(held_out[gold], stage.truth[: len(gold)], stage.representative))
     variance = float(np.average(np.sum(centred**2, axis=1), weights=used))
     return Spectrum(
         member.name,
@@ -98,7 +98,7 @@ def spectrum(work: Work, outcome: Outcome) -> Spectrum:
         np.array(gold_curve) if len(gold) else None,
         outcome.assessment.verdicts["labels"].teacher_error
         if not len(gold)
-        else error(centred[gold] + weak.spectra.mean, stage.truth[: len(gold)], stage.weights[: len(gold)]),
+        else error(centred[gold] + weak.spectra.mean, stage.truth[: len(gold)], stage.representative),
         _findings(work, outcome),
     )
 

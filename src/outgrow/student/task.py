@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+from scipy.special import expit
 
-from outgrow.evidence import Baseline, Scale, Verdict
+from outgrow.evidence import Scale, Verdict
 
 if TYPE_CHECKING:
     from outgrow.student.crossfit import Finished
@@ -21,6 +22,15 @@ if TYPE_CHECKING:
 
 Teachers = tuple[np.ndarray, ...]
 """One array for each teacher, as a codec reads it: class codes (n,), probabilities (n, classes) or numbers (n,)."""
+
+
+def odds_prospects(change: np.ndarray, lead: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Stakes and doubts (n,) from log odds: those of a `change` of label, and the label's `lead` over the next best.
+
+    The stakes fall off smoothly, since the next fit will also change some rows that this one nearly does. Steeper
+    doubts help the student little more, and make the weights more uneven.
+    """
+    return expit(2.5 * change), np.exp(-3 * lead)
 
 
 @dataclass(frozen=True)
@@ -90,6 +100,14 @@ class Rule(ABC):
     def tempered(self, name: str, outputs: np.ndarray) -> np.ndarray:
         """Outputs of the "student" or the "labels" from uncalibrated rules, with this rule's calibration."""
         return outputs
+
+    @abstractmethod
+    def prospects(self, task: Any, terms: Terms, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What a true label for each row may bring: the `stakes` and the `doubts` of `evidence.Candidates`, both (n,).
+
+        `answers` (n,) are the teacher's, with no blanks. The guards against harm are set aside, so that the changes
+        which they hold back get the gold that could release them.
+        """
 
     @abstractmethod
     def annotate(self, task: Any, outputs: np.ndarray, teachers: Teachers, answer: np.ndarray) -> Annotation:
@@ -175,10 +193,6 @@ class Task(ABC):
     @abstractmethod
     def rule(self, stage: GoldStage, fit: Finished, metric: str) -> Rule:
         """The decision rule for a fit, which may have no gold."""
-
-    @abstractmethod
-    def doubt(self, labels: np.ndarray, teacher: Baseline, weak: np.ndarray) -> np.ndarray:
-        """How likely the teacher is to be wrong on each row, or by how much, from `predictions` of labels and blend."""
 
     def notes(self, teachers: Teachers, rows: np.ndarray, truth: np.ndarray, verdict: Verdict) -> list[str]:
         """What the user should know of the `teachers` at these `rows`, given the random gold's targets."""

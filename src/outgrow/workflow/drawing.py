@@ -4,32 +4,44 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from outgrow.errors import OutgrowError
+from outgrow.io.blocks import open_blocks
 from outgrow.io.folder import WORK, Folder
 from outgrow.io.readers import read_table
 from outgrow.io.source import Hints
 from outgrow.io.tables import Table
+from outgrow.schema.answers.column import read_cells
 from outgrow.student.tasks.ordinal import Grading
 from outgrow.workflow import migration
 from outgrow.workflow.blinding import Shown, choose_shown
+from outgrow.workflow.choosing import Changes, changes_of, lacks_changes, next_rows
 from outgrow.workflow.formats import SAMPLE, WORK_MODEL, Run, read_model, read_run
-from outgrow.workflow.ledger import AWAY, Entry
-from outgrow.workflow.model import Fit
+from outgrow.workflow.layout import Layout
+from outgrow.workflow.ledger import AWAY, Draw, Entry
+from outgrow.workflow.model import Fit, Model
+from outgrow.workflow.roles import Roles
 from outgrow.workflow.sheets import stamped
+from outgrow.workflow.writing import OUTPUTS
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """A folder's fit, with the `table` of the rows that can be drawn and the columns of it that are `shown`."""
+    """A folder's fit, with the `table` of the rows that can be drawn and the columns of it that are `shown`.
+
+    If the fit's sample has too few changed rows, `changes` has those of all the data, and the table has their cells.
+    """
 
     run: Run
     fit: Fit
     table: Table
     shown: Shown
+    changes: Changes | None = None
 
     @classmethod
     def read(cls, folder: Folder) -> Pool:
@@ -44,7 +56,17 @@ class Pool:
         if run.sample is not None:
             table = replace(table, rows=np.array(run.sample), among=run.rows)
             fit = migration.renumbered(fit, table.numbers, run.rows)
-        return cls(run, fit, table, choose_shown(table, run, fit))
+        shown = choose_shown(table, run, fit)
+        if not lacks_changes(fit) or not folder.is_ours(run.labels):
+            return cls(run, fit, table, shown)
+        if run.sample is None:
+            return cls(run, fit, table, shown, _changed(fit.model, run.roles, table)[0])
+        blocks = open_blocks(path / run.labels, table.hints, most_held=0)
+        parts, cells = zip(*blocks.parts().each(partial(_changed, fit.model, run.roles)), strict=True)
+        changes = Changes(*map(np.concatenate, zip(*parts, strict=True)))
+        rows, first = np.unique(np.r_[table.numbers, changes.rows], return_index=True)
+        joined = pa.concat_tables([table.cells, *cells], promote_options="permissive").select(table.cells.column_names)
+        return cls(run, fit, replace(table, cells=joined.take(first), rows=rows), shown, changes)
 
     @property
     def away(self) -> list[Entry]:
@@ -63,11 +85,11 @@ class Pool:
 
         They are away at `source`, and nothing records that yet. `shown_cells` gives what a person sees of them.
         """
-        chosen = self.fit.suggest(count, sorted(reserved))
-        ids = self.fit.ids[np.searchsorted(self.fit.work.rows, chosen.rows)]
+        chosen = next_rows(self.fit, count, sorted(reserved), lambda: self.changes)
+        ids = dict(zip(self.fit.work.rows.tolist(), self.fit.ids.tolist(), strict=True))
         entries = [
-            Entry(row, None, source, picked, self.table.total, AWAY, id=row_id)
-            for row, picked, row_id in zip(chosen.tolist(), chosen.picked.tolist(), ids.tolist(), strict=True)
+            Entry(row, None, source, False, self.table.total, AWAY, id=ids.get(row, 0), draw=draw)
+            for row, draw in zip(chosen, Draw.each(chosen), strict=True)
         ]
         return self.stamp(entries)
 
@@ -80,6 +102,13 @@ def check_fitted(path: Path) -> None:
     """Refuse a folder that no fit has written, before locking it would create it."""
     if not (path / WORK).is_dir():
         raise _no_fit(path)
+
+
+def _changed(model: Model, roles: Roles, labelled: Table) -> tuple[Changes, pa.Table]:
+    """The changes among some rows of the labelled table, and the cells of those rows."""
+    data = Layout(roles, ()).without_gold()(labelled)
+    changes = changes_of(model, data, read_cells(labelled.column(OUTPUTS[0]), OUTPUTS[0]))
+    return changes, labelled.cells.take(labelled.locate(changes.rows))
 
 
 def _no_fit(path: Path) -> OutgrowError:

@@ -22,11 +22,13 @@ from outgrow.features.featurizer import Featurizer, as_rows
 from outgrow.io.atomic import PathLike
 from outgrow.schema.answers.alignment import counts_from_zero, indexed
 from outgrow.schema.answers.classes import UnknownClassError
+from outgrow.schema.answers.column import read_cells
 from outgrow.student.arguments import seed_from
 from outgrow.student.spectrum import Spectrum, spectrum
 from outgrow.student.task import Annotation
 from outgrow.student.validation import require_teacher
 from outgrow.workflow import pipeline
+from outgrow.workflow.choosing import Changes, changes_of, next_rows, recognised
 from outgrow.workflow.dataset import Dataset
 from outgrow.workflow.evaluation import evaluate
 from outgrow.workflow.formats import Saved, read_model, write_model
@@ -76,7 +78,7 @@ class _Student(BaseEstimator):
     def with_gold(self, gold: Any = None, picked_gold: Any = None, *, forget: bool = False, X: Any = None) -> Self:
         """A new fitted model with this gold as well (or, with `forget`, instead), which reuses the weak stage.
 
-        Gold on rows that `suggest` picked counts as picked. More random gold is another look at the verdict, and all
+        Gold on rows from `suggest` is weighted by their chances. More gold is another look at the verdict, and all
         looks share one error budget. A model loaded from `save_work` needs its rows `X` again only if they were many.
         """
         fit, data, lead = self.fit_, self._data, indexed(X, self._lead)
@@ -92,7 +94,7 @@ class _Student(BaseEstimator):
             raise OutgrowError(f"X has {data.X.shape[0]:,} rows, and the fit had {data.total:,}. Pass the same rows.")
         data, settings = data.with_gold(lead, gold, picked_gold), self._settings(fit.work.seed)
         earlier = [] if forget else fit.ledger.having(USED)
-        options = {"earlier": earlier, "history": [fit.ledger], "reusable": fit}
+        options = {"earlier": earlier, "history": [recognised(fit, data)], "reusable": fit}
         try:
             return copy.copy(self)._run(data, settings, lead, **options)
         except UnknownClassError:
@@ -101,10 +103,9 @@ class _Student(BaseEstimator):
         return copy.copy(self)._run(pipeline.read_answers(data, settings, earlier), settings, lead, **options)
 
     def suggest(self, count: int) -> Suggestion:
-        """Positions of rows to label next: random ones until the labels' verdict is settled, then doubtful ones too."""
-        fit, suggestion = self.fit_, self.fit_.suggest(count)
-        ledger = fit.ledger.sending(suggestion.rows[suggestion.picked].tolist(), fit.work.total)
-        self._saved = replace(self._saved, content=fit.with_ledger(ledger))
+        """Positions of rows to label next, in order. Give their labels to `with_gold`, which knows their chances."""
+        fit, suggestion = self.fit_, next_rows(self.fit_, count, changes=self._changes)
+        self._saved = replace(self._saved, content=fit.with_ledger(fit.ledger.sending(suggestion, fit.work.total)))
         return suggestion
 
     def annotate(self, X: Any, teacher: Any = None) -> Annotation:
@@ -219,6 +220,11 @@ class _Student(BaseEstimator):
         if data.X is not None:  # now, since the user's array may change later
             self._annotation = self.annotation_
         return self
+
+    def _changes(self) -> Changes | None:
+        if self._data.X is None or self._data.answers is None:
+            return None
+        return changes_of(self.model_, self._data, read_cells(self.labels_, "labels_"))
 
     def _new_rows(self, lead: Any, X: Any, *others: Any) -> Dataset:
         return Dataset.of(lead, self.model_.featurizer.conform(X), *others)

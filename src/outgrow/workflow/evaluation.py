@@ -13,7 +13,7 @@ from outgrow.student.subspace import leading_directions
 from outgrow.student.weak import COORDINATES
 from outgrow.student.work import find_groups
 from outgrow.workflow.dataset import Dataset, draw_sample
-from outgrow.workflow.ledger import resolve
+from outgrow.workflow.labels import resolve
 from outgrow.workflow.model import Model
 
 
@@ -55,6 +55,7 @@ def evaluate(model: Model, data: Dataset, device: str | None) -> tuple[dict[str,
         groups=groups if groups.max() + 1 < len(groups) else None,
         coordinates=(centred @ leading_directions(centred, COORDINATES, rng)).astype(np.float64),
         weak=student,
+        unlabelled=data.total - len(given),
     )
     outputs = {
         "labels": predictor.annotate(features, teachers, backend).labels,

@@ -68,6 +68,7 @@ def run_fit(request: Request, report: Callable[[Fit, Table, Path], None], say: S
         layout, kinds, left_out = _lay_out(request, blocks)
         digest, journal = digest_of(request), read_journal(folder.path)
         asked = [entry.row for entry in (*sheet_labels(history), *journal)]
+        asked += [entry.row for ledger in history for entry in ledger.entries if entry.draw]
         if not blocks.held:
             asked += [row for sheet in request.sheets for row in sheet_rows(sheet)]
             say(f"Sampling {blocks.total:,} rows")

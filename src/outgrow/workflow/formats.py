@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from outgrow.errors import OutgrowError
-from outgrow.evidence import Margin, Verdict
+from outgrow.evidence import Design, Margin, Verdict
 from outgrow.features.categories import CategoryFeatures
 from outgrow.features.encoders.sentences import SentenceEncoder
 from outgrow.features.encoders.vision import VisionEncoder
@@ -49,7 +49,7 @@ from outgrow.student.tasks.regression import NumberRule, Regression
 from outgrow.student.weak import Member, Spectra
 from outgrow.student.work import Work
 from outgrow.workflow import migration
-from outgrow.workflow.ledger import Entry, Ledger
+from outgrow.workflow.ledger import Draw, Entry, Ledger
 from outgrow.workflow.model import Fit, Model, Settings
 from outgrow.workflow.roles import Roles
 from outgrow.workflow.seen import Seen
@@ -141,16 +141,18 @@ RECORDS: dict[str, tuple[Any, str]] = {
     "verdict": (
         Verdict,
         "outcome gain low high subject metric confidence gold_rows gold_groups look baseline teacher_error "
-        "answered_gain alternatives more_labels reason unchanged kappas",
+        "answered_gain alternatives more_labels reason unchanged kappas skipped focused",
     ),
     "seen": (Seen, "ids repeat among table rows"),
     "fit": (Fit, "model work gold ledger ids fingerprint"),
     "work": (Work, "seed total rows drawn panel teachers space z weights copies groups categories spectra"),
     "spectra": (Spectra, "members mean weight"),
     "member": (Member, "name start stop modes values signal"),
-    "gold": (Gold, "truth random looks"),
-    "ledger": (Ledger, "entries looks table queues"),
-    "entry": (Entry, "row label source picked among status round chance id content stamp shown place"),
+    "gold": (Gold, "truth design"),
+    "design": (Design, "rows rates focus rounds suggested seen is_planned"),
+    "ledger": (Ledger, "entries looks table"),
+    "entry": (Entry, "row label source picked among status round chance id content stamp shown place draw"),
+    "draw": (Draw, "batch place rate focus"),
     "run": (Run, "roles labels rows sample ignored ledgers"),
 }
 """The format: each record's name, the class that it becomes, and its fields. The names on the left and the fields are
@@ -190,7 +192,7 @@ def read_run(folder: Path) -> Run | None:
     try:
         document = json.loads((folder / RUN).read_text(encoding="utf-8"))
         if document["version"] <= FORMAT:
-            return unpack(migration.run(document, folder / WORK) if document["version"] == 1 else document, {})
+            return unpack(migration.run(document, folder / WORK), {})
     except FileNotFoundError:
         return None
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:

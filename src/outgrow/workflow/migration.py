@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from outgrow.evidence import Design
 from outgrow.schema.identity import sample_id
 from outgrow.workflow.model import Fit
 
@@ -34,7 +35,28 @@ def model_file(version: int, document: Document, arrays: Mapping[str, np.ndarray
         _format_3(content.get("model", content), arrays)
         if "work" in content:
             content["work"]["space"]["subspace"] = None
+            gold, entries = content["gold"], content["ledger"]["entries"]
+            design = Design.uniform(np.flatnonzero(_array(gold["random"], arrays)), gold["looks"])
+            gold["design"], content["ledger"]["entries"] = _record("design", vars(design)), _undrawn(entries)
     return document
+
+
+def run(document: Document, work: Path) -> Document:
+    """run.json, from the folder `work`."""
+    version = document["version"]
+    document = _run_2(document, work) if version < 2 else document
+    for ledger in document["ledgers"] if version < 3 else ():
+        ledger["entries"] = _undrawn(ledger["entries"])
+    return document
+
+
+def _undrawn(entries: list[Document]) -> list[Document]:
+    """Their draws were not recorded: each was uniform, or else is marked as picked."""
+    return [entry | {"draw": None} for entry in entries]
+
+
+def _array(value: Any, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
+    return arrays[value["array"]] if isinstance(value, dict) else value
 
 
 def _format_3(model: Document, arrays: Mapping[str, np.ndarray]) -> None:
@@ -43,10 +65,9 @@ def _format_3(model: Document, arrays: Mapping[str, np.ndarray]) -> None:
     model["predictor"]["space"]["subspace"] = None
     model["codec"]["is_listed"] = model["settings"]["classes"] is not None
     for verdict in verdicts.values():
-        verdict["kappas"] = None
+        verdict.update(kappas=None, skipped=0, focused=False)
     if rule["record"] == "class rule":
-        kept = arrays[rule["kept"]["array"]] if isinstance(rule["kept"], dict) else rule["kept"]
-        rule["floors"] = np.where(kept, 0.0, 1.0)
+        rule["floors"] = np.where(_array(rule["kept"], arrays), 0.0, 1.0)
     else:  # without gold, its intervals were about the teacher's answer and not the truth
         widths = [*rule["margins"], rule["margins"][1]] if verdicts["labels"]["gold_rows"] else []
         margins = [_record("margin", knots=np.zeros(1), sizes=np.array([width])) for width in widths]
@@ -82,7 +103,7 @@ def _format_2(meta: Document, arrays: Mapping[str, np.ndarray]) -> Document:
     return _record("model file", content=fit, teachers=teachers, own_index=loop["own_index"])
 
 
-def run(old: Document, work: Path) -> Document:
+def _run_2(old: Document, work: Path) -> Document:
     """run.json, with the sheets that issued.json lists as away.
 
     Each record of looks becomes a ledger, with the sheets' labels that it counted. The first ledger takes the rest.
@@ -212,7 +233,7 @@ def _entry(row: int, label: Any, source: str, picked: bool, among: int, **known:
 
 
 def _ledger(entries: list[Document], looks: int, table: int | None) -> Document:
-    return _record("ledger", entries=entries, looks=looks, table=table, queues=())
+    return _record("ledger", entries=entries, looks=looks, table=table)
 
 
 def _record(name: str, old: Mapping[str, Any] | None = None, /, **new: Any) -> Document:

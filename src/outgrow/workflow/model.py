@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from outgrow.errors import OutgrowError, quote_some
-from outgrow.evidence import Verdict, suggestion
+from outgrow.evidence import Verdict
 from outgrow.features.encoders.builtin import EFFORTS
 from outgrow.features.featurizer import Featurizer
 from outgrow.schema.leaks.byproducts import Known
@@ -130,15 +130,10 @@ class Fit:
     def sample_labels(self) -> tuple[np.ndarray, Annotation]:
         return self.work.rows, self.outcome.annotation
 
-    def suggest(self, count: int, reserved: Sequence[int] = ()) -> suggestion.Suggestion:
-        """Rows to label next, less the `reserved` ones."""
-        order = suggestion_order(self.work)
-        free = order[~self.model.task.scale.known(self.gold.truth[order]) & ~np.isin(self.work.rows[order], reserved)]
-        verdict, queues = self.model.verdicts["labels"], self.ledger.queues
-        queue = (
-            () if not is_settled(verdict) else queues[-1] if queues else pick_queue(self.work, self.gold, self.outcome)
-        )
-        return suggestion.suggest(count, self.work.rows[free], np.array(queue, int), verdict.gold_rows)
+    @property
+    def random_gold(self) -> int:
+        """How many rows have gold that was given as random."""
+        return int(self.model.task.scale.known(self.gold.truth[self.gold.design.rows]).sum())
 
     def with_ledger(self, ledger: Ledger) -> Fit:
         """The same fit, which keeps any `outcome` that it has worked out."""
@@ -155,23 +150,3 @@ def run_gold_stage(work: Work, gold: Gold, codec: Any, settings: Settings, backe
         return conclude(
             work, gold, codec.names, metric=settings.metric, confidence=settings.confidence, backend=backend
         )
-
-
-def suggestion_order(work: Work) -> np.ndarray:
-    """Positions in the sample, in the order in which they are suggested at random."""
-    pool = np.flatnonzero(work.drawn)
-    return pool[suggestion.random_order(len(pool), work.seed)]
-
-
-def pick_queue(work: Work, gold: Gold, outcome: Outcome) -> tuple[int, ...]:
-    """The rows to pick, best first; none until the verdict is settled."""
-    if not is_settled(outcome.assessment.verdicts["labels"]):
-        return ()
-    doubt = outcome.doubt * ~work.panel.task.scale.known(gold.truth)
-    queue = suggestion.pick_order(suggestion_order(work), doubt, outcome.stage.weak.coordinates)
-    return tuple(work.rows[queue].tolist())
-
-
-def is_settled(verdict: Verdict) -> bool:
-    """Whether more random labels are not the most useful ones."""
-    return verdict.outcome != "unverified" and not verdict.more_labels

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, replace
 from functools import partial, reduce
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -33,8 +34,9 @@ from outgrow.student.task import Task
 from outgrow.student.tasks import TASKS
 from outgrow.student.work import Work, find_groups, fit_work
 from outgrow.workflow.dataset import FEWEST_ANSWERS, Dataset, draw_sample
-from outgrow.workflow.ledger import Entry, Ledger, as_columns, resolve
-from outgrow.workflow.model import Fit, Model, Settings, pick_queue, run_gold_stage, suggestion_order
+from outgrow.workflow.labels import as_columns, resolve
+from outgrow.workflow.ledger import KEPT, Entry, Ledger
+from outgrow.workflow.model import Fit, Model, Settings, run_gold_stage
 from outgrow.workflow.seen import Seen
 
 FEWEST_ROWS = 3
@@ -77,21 +79,22 @@ def fit(
     if reusable and is_current and np.isin(data.numbers[has_gold], reusable.work.rows).all():
         featurizer, work, ids, mark = reusable.model.featurizer, reusable.work, reusable.ids, reusable.fingerprint
     elif data.answers is not None:
-        featurizer, work, ids, mark = _weak_fit(task, data, settings, truth, reusable, backend, device, say, notes)
+        # Rows that were drawn and have no label may turn out to be skipped, and the verdict then needs them.
+        drawn = [e.row for e in chain(entries, *(past.entries for past in history)) if e.draw and e.status != KEPT]
+        sample = _sample(task, data, has_gold | np.isin(data.numbers, drawn), settings.seed)
+        featurizer, work, ids, mark = _weak_fit(data, settings, sample, truth, reusable, device, say, notes)
     else:
         raise OutgrowError("Some gold lies outside the sample of rows that this model kept. Fit it again.")
 
-    table, order, at = sample_id(ids[work.drawn]), suggestion_order(work), data.locate(work.rows)
+    table, at = sample_id(ids[work.drawn]), data.locate(work.rows)
     id_of = dict(zip(work.rows.tolist(), ids.tolist(), strict=True))
     hashes = contents([entry.row for entry in entries])
     entries = [e._replace(id=id_of.get(e.row, 0), content=cells) for e, cells in zip(entries, hashes, strict=True)]
     related = [ledger for ledger in history if ledger.is_about(entries, table)]
-    ledger = Ledger.continued(related, entries, table, work.rows[order])
-    gold = Gold(truth[at], np.isin(work.rows, ledger.random_rows(data.total, notes)), ledger.looks)
+    ledger = Ledger.continued(related, entries, table)
+    gold = Gold(truth[at], ledger.design(work.rows, data.total, notes))
 
     outcome = run_gold_stage(work, gold, codec, settings, backend)
-    if queue := pick_queue(work, gold, outcome):
-        ledger = replace(ledger, queues=(*ledger.queues, queue))
     if settings.classes is not None:  # in a form that can be saved
         settings = replace(settings, classes=tuple(codec.labels[code] for code in codec.order))
     seen = Seen.of(ids, work.rows, has_gold[at], work.drawn) if ids.any() else None
@@ -102,19 +105,18 @@ def fit(
 
 
 def _weak_fit(
-    task: Task,
     data: Dataset,
     settings: Settings,
+    sample: tuple[np.ndarray, np.ndarray],
     truth: np.ndarray,
     reusable: Fit | None,
-    backend: Backend,
     device: str | None,
     say: Callable[[str], None],
     notes: list[str],
 ) -> tuple[Featurizer, Work, np.ndarray, str]:
     """The featurizer and the work on a sample, the ids of its rows, and the fingerprint of all that they rest on."""
-    rows, drawn = _sample(task, data, truth, settings.seed)
-    at = data.locate(rows)
+    task, backend = TASKS[settings.task].of(data.codec), Backend.choose(data.X, device)
+    (rows, drawn), at = sample, data.locate(sample[0])
     X, teachers, groups = data.features_at(at), rows_of(data.teachers, at), data.groups_at(at)
     weights, schema = np.ones(len(at)) if data.weights is None else data.weights[at], None
     if isinstance(X, Table):
@@ -173,14 +175,14 @@ def _groups_of(groups: np.ndarray | None, seed: int, x: np.ndarray, spans: list[
     return find_groups(space(x)[:, : space.main], spans, groups, np.random.default_rng([seed, 1]))[1]
 
 
-def _sample(task: Task, data: Dataset, truth: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted numbers of a uniform sample and of the rows with gold; and which of them were drawn."""
+def _sample(task: Task, data: Dataset, wanted: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted numbers of a uniform sample and of the `wanted` rows; and which of them were drawn."""
     if data.total < FEWEST_ROWS:
         raise OutgrowError(
             f"X has {data.total} sample(s). A fit needs at least {FEWEST_ROWS} rows, and hundreds to help."
         )
     drawn, answered = draw_sample(data.total, seed), _answered(task, data)
-    rows = np.union1d(drawn, data.numbers[task.scale.known(truth)])
+    rows = np.union1d(drawn, data.numbers[wanted])
     if answered[data.locate(rows)].sum() < FEWEST_ANSWERS:
         rows = np.union1d(rows, np.random.default_rng(seed).permutation(data.numbers[answered])[:FEWEST_ANSWERS])
     return rows, np.isin(rows, drawn)
@@ -232,6 +234,8 @@ def _notes(data: Dataset, work: Work, outcome: Outcome) -> list[str]:
         notes.append(f"The gold in {list_rows(assessment.suspect_rows)} is far from both teacher and labels. Check it.")
     teachers, rows = (data.teachers, data.numbers) if data.teachers else (work.teachers, work.rows)
     notes += work.panel.task.notes(teachers, rows, outcome.stage.truth[:verified], assessment.verdicts["labels"])
+    if verified and assessment.check_reason:
+        notes.append(f"{assessment.check_reason[0].upper()}{assessment.check_reason[1:]}.")
     picked = len(outcome.stage.known) - verified
     if picked and not outcome.final.correction.used_picked:
         notes.append(

@@ -8,14 +8,15 @@ from pathlib import Path, PureWindowsPath
 
 from outgrow.errors import OutgrowError
 from outgrow.io.tables import Table
-from outgrow.workflow.ledger import BLANK, KEPT, USED, Entry, Ledger
+from outgrow.workflow.ledger import BLANK, DISPUTED, KEPT, USED, Entry, Ledger
 from outgrow.workflow.roles import Roles
 from outgrow.workflow.sheets import misplaced_labels, read_sheet, verify
 
 
 def sheet_labels(history: Sequence[Ledger]) -> list[Entry]:
     """Every label that a sheet has given and not withdrawn. Of two for one row, the one in use comes last."""
-    return [entry for status in (KEPT, USED) for ledger in history for entry in ledger.having(status) if entry.stamp]
+    statuses = KEPT, DISPUTED, USED
+    return [entry for status in statuses for ledger in history for entry in ledger.having(status) if entry.stamp]
 
 
 def place_of(sheet: Path, folder: Path) -> str:
@@ -46,16 +47,19 @@ def gather_sheets(
         same = {
             where for where in {entry.place for entry in earlier} if _is_same(path, labelled, where, earlier, folder)
         }
-        withdrawn |= {entry.stamp for entry in earlier if entry.place in same and entry.stamp in empty}
-        standing = {entry.stamp for entry in earlier} - withdrawn
+        earlier = [entry._replace(place=place) if entry.place in same else entry for entry in earlier]
+        emptied = {entry.stamp for entry in earlier if entry.place == place and entry.stamp in empty}
+        earlier = [entry for entry in earlier if entry.place != place or entry.stamp not in emptied]
+        standing = {entry.stamp for entry in earlier}
+        withdrawn |= emptied - standing
         # A sheet with no label yet has not come back.
         returned += [
-            e for e in rows if e.status == USED or e.stamp in withdrawn or (labelled and e.stamp not in standing)
+            e for e in rows if e.status == USED or e.stamp in emptied or (labelled and e.stamp not in standing)
         ]
     given = {entry.stamp for entry in returned if entry.status == USED}
     withdrawn -= given
     counts = {
-        "Kept {} from earlier sheets.": len({entry.stamp for entry in earlier} - given - withdrawn),
+        "Kept {} from earlier sheets.": len({entry.stamp for entry in earlier} - given),
         "Withdrew {}: their cells in the sheet are now empty.": len(withdrawn),
         "Set aside {} from earlier sheets: they were made for other data, or their rows have moved or changed. The "
         "folder keeps them: they come back when you fit that data into it, with new rows at its end.": checked.count(
@@ -63,8 +67,7 @@ def gather_sheets(
         ),
     }
     notes += [note.format(f"{n:,} label{'s' * (n != 1)}") for note, n in counts.items() if n]
-    returned = [entry for entry in returned if entry.status == USED or entry.stamp not in given]
-    return [entry for entry in earlier if entry.stamp not in withdrawn], returned
+    return earlier, returned
 
 
 def _is_same(path: Path, labelled: set[str], place: str, earlier: Sequence[Entry], folder: Path) -> bool:

@@ -1,10 +1,10 @@
 """Label sheets: rows for a person to label, and the labels that come back.
 
-Each row carries a stamp such as ``v1-3fa9c1d207be55a0-4000``: the format's version, two checks, and how many rows
-the data had. Each check is a hash of that length, the row's number, how it was drawn and its cells *in the data*; one
-takes the columns that the sheet shows, the other all but gold. Either suffices, so a sheet survives any order, any
-spreadsheet's idea of its cells, columns deleted from it, and columns or last rows added to the data. The stamp alone
-says whether a row was drawn at random.
+Each row carries a stamp such as ``v2-3fa9c1d207be55a0-4000-<draw>``: the format's version, two checks, how many rows
+the data had, and the row's `Draw` in hexadecimal, which version 1 lacks. Each check is a hash of that length, the row's
+number, whether it was picked and its cells *in the data*; one takes the columns that the sheet shows, the other all but
+gold. Either suffices, so a sheet survives any order, any spreadsheet's idea of its cells, columns deleted from it, and
+columns or last rows added to the data. The stamp alone says how a row was drawn.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import struct
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -24,11 +25,12 @@ from outgrow.io.readers import WORKBOOKS, read_table
 from outgrow.io.source import Hints, name_key
 from outgrow.io.tables import Table, as_text, is_opaque
 from outgrow.io.workbook import unread_worksheets
-from outgrow.workflow.ledger import BLANK, USED, Entry
+from outgrow.workflow.ledger import BLANK, USED, Draw, Entry
 
-VERSION = 1
+VERSION = 2
 STAMP, ROW, DRAWN, GOLD = "outgrow_sheet", "outgrow_row", "outgrow_drawn", "gold"
 
+_DRAW = struct.Struct(">QIff")
 _CHECK = 8  # hexadecimal digits in each of a stamp's checks
 # Longer data is the same data if this share of a sheet's rows is in place. Fewer may be chance, in plain columns.
 _IN_PLACE = 0.9
@@ -58,9 +60,9 @@ def write_sheet(path: Path, data: Table, entries: Sequence[Entry], classes: Sequ
     """Write the rows of `data` that these stamped entries stand for. A workbook offers the `classes` in a list."""
     check_sheet_name(path)
     columns = {
-        STAMP: [f"v{VERSION}-{entry.stamp}-{entry.among}" for entry in entries],
+        STAMP: [f"v{VERSION}-{e.stamp}-{e.among}-{_DRAW.pack(*e.draw or ()).hex()}" for e in entries],
         ROW: [str(entry.row) for entry in entries],
-        DRAWN: ["picked" if entry.picked else "random" for entry in entries],
+        DRAWN: ["picked" if entry.draw and entry.draw.rate != 1 else "random" for entry in entries],
         **{name: list(map(_shortened, cells)) for name, cells in shown_cells(entries, data).items()},
         GOLD: [""] * len(entries),
     }
@@ -97,12 +99,13 @@ def read_sheet(path: Path, data: Table, *, gold: Sequence[str]) -> list[Entry]:
     for line, (row, label, stamp) in enumerate(zip(*columns, strict=True)):
         if (position := _position(row)) is None:
             raise sheet.mistake(ROW, line, "is not a row's number. Restore it, or delete the row.")
-        if not (version := re.fullmatch(r"v(\d+)-(\w+)(?:-(\d{1,15}))?", stamp.strip().lower())):
-            raise sheet.mistake(STAMP, line, "is not a stamp that outgrow wrote. Restore it, or delete the row.")
-        if int(version[1]) > VERSION:
+        if (version := re.match(r"v(\d{1,9})-", stamp.strip().lower())) and int(version[1]) > VERSION:
             raise OutgrowError(f"{path} was written by a newer outgrow. Upgrade outgrow to read it.")
-        entry = Entry(position, label.strip() or None, str(path), True, int(version[3] or data.total))
-        entries.append(entry._replace(status=USED if entry.label else BLANK, stamp=version[2], shown=tuple(names)))
+        if not (parts := _parts(stamp.strip().lower())):
+            raise sheet.mistake(STAMP, line, "is not a stamp that outgrow wrote. Restore it, or delete the row.")
+        checks, among, draw = parts
+        entry = Entry(position, label.strip() or None, str(path), True, among or data.total, draw=draw)
+        entries.append(entry._replace(status=USED if entry.label else BLANK, stamp=checks, shown=tuple(names)))
 
     checked = verify(entries, data, gold=gold)
     if None in checked:
@@ -167,6 +170,16 @@ def row_contents(data: Table, rows: Sequence[int], *, gold: Sequence[str]) -> li
 
 def _content(data: Table, gold: Sequence[str]) -> list[str]:
     return [name for name in data.names if _is_content(name) and name not in gold]
+
+
+def _parts(stamp: str) -> tuple[str, int | None, Draw | None] | None:
+    """A stamp's checks, its count of rows and its draw; None if it is damaged."""
+    if first := re.fullmatch(r"v1-(\w+)(?:-(\d{1,15}))?", stamp):
+        return first[1], int(first[2] or 0), None
+    if second := re.fullmatch(rf"v2-(\w+)-(\d{{1,15}})-([0-9a-f]{{{2 * _DRAW.size}}})", stamp):
+        draw = Draw(*_DRAW.unpack(bytes.fromhex(second[3])))
+        return (second[1], int(second[2]), draw) if 1e-3 < draw.rate < 1e12 and 1 <= draw.focus < 1e12 else None
+    return None
 
 
 def _position(cell: str) -> int | None:

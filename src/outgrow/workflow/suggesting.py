@@ -18,8 +18,8 @@ from outgrow.workflow.sheets import check_sheet_name, sheet_rows, write_sheet
 _MOST_CLASSES = 20  # to name on the screen
 
 
-def run_suggest(path: Path, count: int, out: Path) -> tuple[int, int, list[str]]:
-    """Write the sheet. Returns how many of its rows were drawn at random and how many picked, and notes."""
+def run_suggest(path: Path, count: int, out: Path) -> tuple[int, bool, list[str]]:
+    """Write the sheet. Returns how many rows it has, whether they all had the same chance, and notes."""
     check_sheet_name(out)
     check_replaceable(out, "sheet")
     check_fitted(path)
@@ -47,5 +47,4 @@ def run_suggest(path: Path, count: int, out: Path) -> tuple[int, int, list[str]]
         notes.insert(0, f"The classes so far: {quote_some(classes, _MOST_CLASSES)}. Write another if none is true.")
     if not pool.shown.columns:
         notes.append("The data has no content to show: outgrow_row is each row's position in it, from 0.")
-    picked = sum(entry.picked for entry in sent)
-    return len(sent) - picked, picked, [*notes, *pool.shown.notes]
+    return len(sent), all(entry.draw and entry.draw.rate == 1 for entry in sent), [*notes, *pool.shown.notes]

@@ -21,7 +21,7 @@ def summarise(fit: Fit, left_out: Mapping[str, str], notes: Sequence[str], chang
         "task": model.task.name,
         "rows": fit.work.total,
         "gold_rows": int(model.task.scale.known(fit.gold.truth).sum()),
-        "random_gold_rows": int(fit.gold.random.sum()),
+        "random_gold_rows": fit.random_gold,
         "verdict": verdicts(model.verdicts),
         "classes": classes or None,
         "changed_rows": changed if classes and len(model.codec.names) == 1 else None,

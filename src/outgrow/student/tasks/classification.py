@@ -8,14 +8,14 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 
-from outgrow.evidence import FEWEST_GOLD, Baseline, Nominal
+from outgrow.evidence import FEWEST_GOLD, Nominal
 from outgrow.schema.answers.classes import ClassCodec
 from outgrow.student import averaging
 from outgrow.student.crossfit import Finished
 from outgrow.student.gold import GoldStage
 from outgrow.student.logistic import fit_logistic
 from outgrow.student.retrain import Start, retrain
-from outgrow.student.task import Annotation, Rule, Task, Teachers, Terms
+from outgrow.student.task import Annotation, Rule, Task, Teachers, Terms, odds_prospects
 
 SPREAD = 0.3
 """The prior deviation of a weight in log odds, as a share of the usual sharpness. More trusts a little gold more."""
@@ -103,9 +103,6 @@ class Classification(Task):
         start, floors = averaging.protect((fitted, alone), *outputs, said, truth, stage.weak.weights)
         return replace(rule, head_start=start, floors=floors)
 
-    def doubt(self, labels: np.ndarray, teacher: Baseline, weak: np.ndarray) -> np.ndarray:
-        return 1.0 - labels[np.arange(len(labels)), teacher.answers]
-
     def _logistic(self, features: list[np.ndarray], truth: np.ndarray) -> tuple[np.ndarray, float]:
         """The first feature's weight starts from the usual sharpness, and any other's from 0."""
         mean = self.usual * np.eye(len(features))[0]
@@ -180,7 +177,7 @@ class ClassRule(Rule):
     def calibrated(self, stage: GoldStage, terms: Terms, held_out: dict[str, np.ndarray], confidence: float) -> Self:
         """Temperature scaling, on the teacher's answers if there is too little gold."""
         if stage.random >= FEWEST_GOLD:
-            weights = stage.weights[: stage.random, None]
+            weights = stage.representative[:, None]
             truth = stage.truth[: stage.random] * weights / weights.mean() / len(held_out["labels"])
             student, labels = (_temperature(held_out[name], truth) for name in ("student", "labels"))
             return replace(self, temperatures=(student, labels))
@@ -192,6 +189,12 @@ class ClassRule(Rule):
 
     def tempered(self, name: str, outputs: np.ndarray) -> np.ndarray:
         return softmax(np.log(outputs + 1e-300) / self.temperatures[name == "labels"], axis=-1)
+
+    def prospects(self, task: Any, terms: Terms, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        logits = replace(self, head_start=0.0).logits(terms)
+        best, own = -np.sort(-logits, axis=1)[:, :2], logits[np.arange(len(logits)), answers]
+        lead = best[:, 0] - best[:, -1]
+        return odds_prospects(np.where(own < best[:, 0], best[:, 0] - own, -lead), lead)
 
     def annotate(self, task: Any, outputs: np.ndarray, teachers: Teachers, answer: np.ndarray) -> Annotation:
         codes = outputs.argmax(axis=1).astype(np.int32)

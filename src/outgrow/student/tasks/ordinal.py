@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logit, softmax
 
 from outgrow import limits
 from outgrow.errors import OutgrowError, quote_some
-from outgrow.evidence import Baseline, Ordinal
+from outgrow.evidence import Ordinal
 from outgrow.schema.answers.classes import ClassCodec
 from outgrow.schema.answers.spelling import key
 from outgrow.student import averaging
 from outgrow.student.crossfit import Finished
 from outgrow.student.gold import GoldStage
 from outgrow.student.logistic import fit_logistic
-from outgrow.student.task import Annotation, Rule, Task, Teachers, Terms
+from outgrow.student.task import Annotation, Rule, Task, Teachers, Terms, odds_prospects
 
 OFFSET = 0.4
 """The prior deviation of each grade's own log odds. More follows an uneven scale on less gold, and with more noise."""
@@ -97,9 +97,6 @@ class Grading(Task):
         start, floors = averaging.protect((fitted, alone), *outputs, said, codes, stage.weak.weights)
         return replace(rule, head_start=start, floors=floors)
 
-    def doubt(self, labels: np.ndarray, teacher: Baseline, weak: np.ndarray) -> np.ndarray:
-        return np.vecdot(labels, self.scale.distance(teacher.answers[:, None], np.arange(len(self.values))))
-
     def features(self, mean: np.ndarray, answer: np.ndarray | None) -> list[np.ndarray]:
         """Each (rows, grades): a normal's log density around the `mean`, and whether the grade is the teacher's."""
         nearness = -((mean - self.grades) ** 2) / 2
@@ -143,6 +140,14 @@ class GradeRule(Rule):
         is_kept &= self.task.scale.median(fitted) != said.argmax(axis=1)
         fitted[is_kept] = 0.499 * fitted[is_kept] + 0.501 * said[is_kept]  # just enough to be the median
         return np.where(np.isnan(terms.answer), self.student(terms.score), fitted)
+
+    def prospects(self, task: Any, terms: Terms, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A median moves when more than half of the probability lies on one side of it."""
+        probabilities = replace(self, head_start=0.0, floors=np.ones(len(self.floors))).labels(terms)
+        values = np.array(task.values)
+        side = np.maximum(*(np.vecdot(probabilities, sign * (values - values[answers, None]) > 0) for sign in (-1, 1)))
+        below = np.cumsum(probabilities[:, np.argsort(values)], axis=1)
+        return odds_prospects(logit(side.clip(0, 1)), np.abs(logit(below.clip(0, 1))).min(axis=1))
 
     def annotate(self, task: Any, outputs: np.ndarray, teachers: Teachers, answer: np.ndarray) -> Annotation:
         codes, rows = task.scale.median(outputs), np.arange(len(outputs))

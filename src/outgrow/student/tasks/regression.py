@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from outgrow.errors import list_rows
-from outgrow.evidence import FEWEST_GOLD, Baseline, Margin, Numeric, Verdict, prediction_margin, typical_errors
+from outgrow.evidence import FEWEST_GOLD, Margin, Numeric, Verdict, prediction_margin, typical_errors
 from outgrow.evidence.metrics import METRICS
 from outgrow.schema.answers.numbers import NumberCodec
 from outgrow.student import averaging
@@ -108,9 +108,6 @@ class Regression(Task):
         )
         return replace(rule, change=averaging.change(ours, theirs))
 
-    def doubt(self, labels: np.ndarray, teacher: Baseline, weak: np.ndarray) -> np.ndarray:
-        return np.abs(labels - teacher.answers) + np.abs(weak - teacher.answers) * teacher.answered
-
     def notes(self, teachers: Teachers, rows: np.ndarray, truth: np.ndarray, verdict: Verdict) -> list[str]:
         notes, wild = [], reduce(np.logical_or, (np.abs(self.targets(one)[:, 0]) > self.reach for one in teachers))
         if wild.any():
@@ -166,7 +163,7 @@ class NumberRule(Rule):
         """Margins from the out-of-fold errors."""
         if not stage.random:
             return self
-        task, weights = stage.task, stage.weights[: stage.random]
+        task, weights = stage.task, stage.representative
         truth, labels = task.predictions(stage.truth[: stage.random]), self.labels(terms)
 
         def margin(name: str, everywhere: np.ndarray, rows: np.ndarray | bool) -> Margin:
@@ -181,6 +178,11 @@ class NumberRule(Rule):
             enough = np.sum(answered & ~is_kept) >= FEWEST_GOLD
             changed = margin("labels", labels, answered & ~is_kept) if enough else student
         return replace(self, margins=(student, changed, kept))
+
+    def prospects(self, task: Any, terms: Terms, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A label is doubtful as far as it leaves the teacher's answer, and as far as that lies from the blend."""
+        stakes = np.abs(task.predictions(replace(self, change=1.0).labels(terms)) - answers)
+        return stakes, stakes + task.unit * np.abs(terms.own[:, 0])
 
     def annotate(self, task: Any, outputs: np.ndarray, teachers: Teachers, answer: np.ndarray) -> Annotation:
         labels, margin = task.predictions(outputs, teachers), np.full(len(outputs), np.nan)
