@@ -3,7 +3,8 @@
     python benchmarks/loop.py [--runs 200] [--rounds 20] [--batch 10] [--seed N] [NAME ...]
 
 The worlds are coverage.py's, with 1,000 rows. The labels' true gain is measured on the rows left without gold, and the
-student's on fresh rows. The exit status is 1 if a scenario misses a target by more than binomial error.
+student's on fresh rows. "Advice" is how often the count of labels that was asked for half way proved enough, among the
+runs that had room for it. The exit status is 1 if a scenario misses a target by more than binomial error.
 """
 
 import argparse
@@ -16,13 +17,17 @@ import pandas as pd
 from coverage import ERRORS, MOST_FALSE, MOST_MISSED, Rows, Scenario
 from scipy import stats
 
-ROWS, RUNS_PER_FIT = 1000, 5
+ROWS, RUNS_PER_DATA = 1000, 5
+TARGETS = {"missed": MOST_MISSED, "false": MOST_FALSE}
 
 
-def unbeatable_groups(rng, count):
-    """Five rows a group share their features, their truth and the teacher's coin flip."""
-    rows, group = coverage.unbeatable_classes(rng, count // 5), np.arange(count) // 5
-    return replace(rows[group], X=rows.X[group] + 0.3 * rng.normal(size=(count, 5)), groups=group)
+def in_groups(rng, count, *, shared):
+    """Five similar rows a group. If their coin flips are `shared`, gold helps in its own group, and in no other."""
+    group = np.arange(count) // 5
+    rows = coverage.unbeatable_classes(rng, count // 5)[group]
+    if not shared:
+        rows = Rows(rows.X, *np.where(np.abs(rows.X[:, 0]) < 0.8, rng.integers(2, size=(2, count)), rows.truth))
+    return replace(rows, X=rows.X + 0.3 * rng.normal(size=(count, 5)) * (np.arange(5) > 0), groups=group)
 
 
 def trap(rng, count):
@@ -40,7 +45,8 @@ def made(world, **options):
 SCENARIOS = [
     Scenario("no gain, classes", made(coverage.unbeatable_classes), "error"),
     Scenario("no gain, numbers", made(coverage.unbeatable_numbers), "squared_error"),
-    Scenario("no gain, classes in groups", made(unbeatable_groups), "error"),
+    Scenario("no gain, classes in groups", made(in_groups, shared=False), "error"),
+    Scenario("classes shared by a group", made(in_groups, shared=True), "error"),
     Scenario("no gain, hard rows skipped", made(coverage.unbeatable_classes), "error"),
     Scenario("numbers in groups", made(coverage.days), "squared_error"),
     Scenario("one small fault", made(trap), "error"),
@@ -56,13 +62,17 @@ SCENARIOS = [
 def one_run(scenario, model, rows, fresh, rng, rounds, batch):
     """What the last verdicts were worth. The hard rows that are skipped are a third of those the teacher got right."""
     is_skipped = ("skipped" in scenario.name) & (rows.teacher == rows.truth) & (rng.random(ROWS) < 1 / 3)
-    is_gold, error = np.zeros(ROWS, bool), ERRORS[scenario.metric]
-    for _ in range(rounds):
+    is_gold, error, promised = np.zeros(ROWS, bool), ERRORS[scenario.metric], None
+    for done in range(rounds):
+        if done == rounds // 2 and (more := model.verdict_["labels"].more_labels):
+            promised = is_gold.sum() + more
         new = np.isin(np.arange(ROWS), model.suggest(batch)) & ~is_skipped
         model, is_gold = model.with_gold(np.where(new, rows.truth, np.nan)), is_gold | new
         if any(verdict.outcome == "better" for verdict in model.verdict_.values()):
             break
     rest, found = rows[~is_gold], {"gold": is_gold.sum()}
+    if promised and promised <= rounds * batch:
+        found["advice"] = model.verdict_["labels"].outcome == "better" and is_gold.sum() <= promised
     for subject, on, said in (("labels", rest, model.labels_[~is_gold]), ("student", fresh, model.predict(fresh.X))):
         verdict, theirs, ours = model.verdict_[subject], error(on.truth, on.teacher), error(on.truth, said)
         better, false = verdict.outcome == "better", ours >= theirs or scenario.name.startswith("no gain")
@@ -81,7 +91,7 @@ def one_run(scenario, model, rows, fresh, rng, rounds, batch):
 def simulate(scenario, given):
     """Each run has its own seed for the draws, and there is new data every few runs."""
     for run in range(given.runs):
-        if run % RUNS_PER_FIT == 0:
+        if run % RUNS_PER_DATA == 0:
             rng = np.random.default_rng([zlib.crc32(scenario.name.encode()), run, given.seed])
             rows, fresh = scenario.data(rng)
         model = scenario.model(run).fit(rows.X, rows.teacher, groups=rows.groups)
@@ -100,13 +110,11 @@ def report(name, runs):
         f"{100 - mean['labels missed']:.1f} / {100 - mean['student missed']:.1f}",
         f"{runs.gold.mean():.0f}",
         f"{mean['labels ratio']:.1f}",
-        *(f"{mean[key]:.1f}" if key in mean else "-" for key in ("corpus", "teacher")),
+        *(f"{mean[key]:.1f}" if key in mean else "-" for key in ("corpus", "teacher", "advice")),
     ]
     print("|", " | ".join(cells), "|", *(f"FAILED: {key}" for key in failed), flush=True)
     return not failed
 
-
-TARGETS = {"missed": MOST_MISSED, "false": MOST_FALSE}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -115,7 +123,8 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", help="run only the scenarios whose names contain one of these")
     given = parser.parse_args()
     print("Percent of runs, as labels / student.\n")
-    print('| Scenario | False "better" | "Better" | Covered | Gold | Error | Corpus | Teacher |\n' + "|---" * 8 + "|")
+    print('| Scenario | False "better" | "Better" | Covered | Gold | Error | Corpus | Teacher | Advice |')
+    print("|---" * 9 + "|")
     chosen = [each for each in SCENARIOS if any(name in each.name for name in given.names or [""])]
     passed = [report(each.name, pd.DataFrame(simulate(each, given))) for each in chosen]
     raise SystemExit(not all(passed))

@@ -122,6 +122,7 @@ def compare(
 def _focused(contest: Contest, weights: np.ndarray) -> Contest:
     """The labels' contest on gold that favoured their changes. Those rows have gold now, and are no longer at stake.
 
+    It is about the other rows of this table. Each was drawn on its own, so groups add nothing to the variance.
     The draws follow one teacher, so against several the weights are not truncated.
     """
     sample, everywhere = contest.sample, contest.output.everywhere.copy()
@@ -129,10 +130,11 @@ def _focused(contest: Contest, weights: np.ndarray) -> Contest:
     factors = sample.draws.focused_weights(sample.rows)
     return replace(
         contest,
+        sample=replace(sample, groups=None),
         output=replace(contest.output, everywhere=everywhere),
         weights=weights * factors[sample.gold_rows],
         factors=factors,
-        kept=sample.draws.truncation(sample.rows) if len(sample.teachers) == 1 else None,
+        kept=sample.draws.truncation(sample.rows) if len(sample.teachers) == 1 else np.ones(sample.rows),
     )
 
 

@@ -22,6 +22,8 @@ SUSPECT_DEVIATIONS = 12.0
 # The folds' fits have less gold than the final one and understate its gain, so the upper bound takes their deviation
 # this many times. Less lets more gains pass above the interval. It has no bearing on "better".
 UNDERSTATED = 1.5
+# The chance that a few changes, each likely to win, still lose in sum and are called better. Less needs more of them.
+UNLUCKY = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +112,19 @@ def gain_interval(contest: Contest, below: float, above: float) -> tuple[float, 
         low = max(low, truncated)
     if contest.kept is not None and gain < 0 and (truncated := bound(contest, 1, above, contest.kept)[1]) < 0:
         high = min(high, truncated)
+    if contest.kept is not None and low > 0:
+        low = min(low, _left_to_win(contest, contest.kept))
     return gain, min(low, gain), max(high, gain)
+
+
+def _left_to_win(contest: Contest, kept: np.ndarray) -> float:
+    """The gain that the changes still without gold should have, less what luck may take from so few.
+
+    Focused draws use changes up. Those that are left win at the rate that the gold shows.
+    """
+    gains, shares, stakes = contest.gains, contest.shares * kept[contest.sample.gold_rows], _stakes(contest, 1)
+    rate = divide(shares @ gains, shares @ np.abs(gains))
+    return float(rate * stakes.sum() - critical(UNLUCKY) * np.linalg.norm(stakes)) / contest.sample.rows
 
 
 def bound(contest: Contest, side: int, alpha: float, kept: np.ndarray | None = None) -> tuple[float, float]:

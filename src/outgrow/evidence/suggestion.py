@@ -20,7 +20,7 @@ from outgrow.evidence.metrics import divide
 STAKED, FLOOR = 0.7, 0.15
 """The parts of the draws that go to rows at stake, and to all rows alike; the rest go to doubtful rows. More of the
 first shows a gain sooner, and more of the second sharpens the teacher's error and the shares of the classes."""
-SETTLED = 3.0, 4.0
+SETTLED = 3.5, 4.5
 """Between these t statistics of the gain, the rows at stake lose their part: the gain is plain, and doubtful rows teach
 more. Lower ones give a better student, and let a verdict lapse more often."""
 LIKELIEST = 0.008
