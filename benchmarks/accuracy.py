@@ -1,6 +1,6 @@
 """Score the default settings on a folder of tasks, beside the rivals' stored errors.
 
-    python benchmarks/accuracy.py TASKS [--gold 0 30 100 300] [--draws 6] [--raw] [NAME ...]
+    python benchmarks/accuracy.py TASKS [--gold 0 30 100 300] [--draws 6] [--raw] [--loop] [NAME ...]
 
 Each task is a folder. `table.parquet` has the columns `truth` and `teacher` (blank: abstained), perhaps
 `teacher_p_CLASS` and `teacher_1`..., and the raw `text` or the columns that `about.json` lists as "features".
@@ -9,7 +9,7 @@ matrix. An optional `rivals.json` holds the "ceiling" and, under "runs", rivals'
 
 Three quarters of the rows are for training, and a random few of those have gold. The student is scored on the other
 quarter, and the labels on the training rows without gold. Errors are divided by the teacher's on the same rows, and
-tasks are combined by geometric mean. Needs pandas.
+tasks are combined by geometric mean. With `--loop`, `suggest` draws the gold, 25 rows at a time. Needs pandas.
 """
 
 import argparse
@@ -52,7 +52,7 @@ class Task:
         return float(np.mean((predicted - truth) ** 2 if self.numbers else predicted != truth))
 
 
-def run(task, counts, draws, encoder):
+def run(task, counts, draws, encoder, loop):
     """One record for each gold count, draw and output. A draw's gold counts share its weak stage."""
     for draw in range(draws):
         kind = outgrow.StudentRegressor if task.numbers else outgrow.StudentClassifier
@@ -60,7 +60,11 @@ def run(task, counts, draws, encoder):
         weak = kind(random_state=draw, encoder=encoder, **settings).fit(task.rows(task.train), task.y.iloc[task.train])
         for count in counts:
             is_gold = np.isin(task.train, np.random.default_rng([count, draw]).choice(task.train, count, replace=False))
-            model = weak.with_gold(task.truth.iloc[task.train].where(is_gold)) if count else weak
+            model, drawn, is_gold = weak, np.flatnonzero(is_gold), np.zeros(len(is_gold), bool)
+            while is_gold.sum() < count:
+                new = model.suggest(min(25, count - int(is_gold.sum()))) if loop else drawn
+                new = np.isin(np.arange(len(is_gold)), new)
+                model, is_gold = model.with_gold(task.truth.iloc[task.train].where(new)), is_gold | new
             found = {
                 "student": (model.predict(task.rows(task.test)), task.test),
                 "labels": (model.labels_[~is_gold], task.train[~is_gold]),
@@ -114,12 +118,13 @@ if __name__ == "__main__":
     parser.add_argument("--draws", type=int, default=6)
     parser.add_argument("--raw", action="store_true", help="read the text or the columns, not the prepared matrix")
     parser.add_argument("--encoder")
+    parser.add_argument("--loop", action="store_true")
     arguments = parser.parse_args()
     folders = sorted(path.parent for path in arguments.tasks.glob("*/about.json"))
     chosen = [folder for folder in folders if not arguments.names or folder.name in arguments.names]
     tasks = (Task(folder, raw=arguments.raw) for folder in chosen)
     show(
         pd.DataFrame(
-            [record for task in tasks for record in run(task, arguments.gold, arguments.draws, arguments.encoder)]
+            [record for task in tasks for record in run(task, arguments.gold, arguments.draws, arguments.encoder, arguments.loop)]
         )
     )

@@ -14,7 +14,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from outgrow.evidence.verdict import USUAL_GOLD
+from outgrow.evidence.verdict import FIRST_BATCH
 
 _STYLES = {"Better": "bold green", "Worse": "bold red", "Inconclusive": "bold yellow", "Unverified": "bold yellow"}
 _MARGIN = 14
@@ -73,9 +73,10 @@ def print_fit(summary: Mapping[str, Any], out: Path) -> None:
         ]
     )
     verdict = summary["verdict"]["labels"]
-    wanted = USUAL_GOLD if verdict["outcome"] == "unverified" else verdict["more_labels"] or 0
+    wanted = FIRST_BATCH if verdict["outcome"] == "unverified" else verdict["more_labels"] or 0
     if rows := min(wanted, summary["rows"] - summary["gold_rows"]):
-        print_lines(["", f"To label more rows: {suggest_command(out, str(rows), Path())}"])
+        print_lines(["", f"To label more rows: outgrow label {quoted(out)}"])
+        print_lines([f"Or, in a sheet: {suggest_command(out, str(rows), Path())}"])
 
 
 def print_evaluation(summary: Mapping[str, Any]) -> None:

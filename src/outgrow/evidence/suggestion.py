@@ -85,11 +85,7 @@ class Candidates:
     staked: float = STAKED
 
     def only(self, marked: np.ndarray) -> Candidates:
-        return Candidates(*(column[marked] for column in self.columns), self.staked)
-
-    @property
-    def columns(self) -> tuple[np.ndarray, ...]:
-        return self.rows, self.stakes, self.doubts, self.sizes
+        return Candidates(self.rows[marked], self.stakes[marked], self.doubts[marked], self.sizes[marked], self.staked)
 
     @property
     def chances(self) -> np.ndarray:

@@ -15,6 +15,8 @@ Finding = Literal["better", "worse", "inconclusive", "unverified"]
 FEWEST_GOLD = 20
 # What to aim for when there is too little gold to extrapolate from.
 USUAL_GOLD = 100
+# What to ask for first. From then on the fit chooses the rows, and each is worth several uniform ones.
+FIRST_BATCH = 30
 # A student that is at worst this part of the teacher's error behind may stand in for it. More would flatter poor ones.
 CLOSE_BEHIND = 0.25
 
@@ -108,7 +110,7 @@ class Verdict(Record):
         if self.outcome != "inconclusive" or self.gold_groups or self.high is None:
             return None
         if self.unchanged:
-            return "stop: more labels are unlikely to show one"
+            return "stop: more labels are unlikely to show a gain"
         return f"stop: any gain is under {self._amount(self.high)}"
 
     @property
@@ -176,7 +178,7 @@ class Verdict(Record):
         if self.focused:
             notes["focused"] = (
                 "The draws favoured changed and doubtful rows, so each gold row is weighted by its chance. The "
-                "mistakes that gold itself corrected do not count as a gain."
+                "labels' verdict is about this table's rows that have no gold, and the student's about new rows."
             )
         if self.look > 1:
             notes["look"] = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from outgrow.evidence import Verdict
 from outgrow.evidence.slices import CLUSTER
-from outgrow.evidence.verdict import FEWEST_GOLD, USUAL_GOLD
+from outgrow.evidence.verdict import FEWEST_GOLD, FIRST_BATCH
 from outgrow.report.facts import Facts, slice_name
 from outgrow.report.text import count, some
 
@@ -122,23 +122,25 @@ def _steps_from_verdicts(facts: Facts, commands: Commands) -> list[Step]:
         if facts.offered:
             how = f"Give it as {commands.picked}: it still helps, and stays out of the verdict."
             advice.append(Step("Set the present gold apart, since it is not a random sample.", how))
-        return advice + ([_label_more(min(USUAL_GOLD, unlabelled), reason, commands)] if unlabelled else [])
+        return advice + ([_label_more(min(FIRST_BATCH, unlabelled), reason, commands)] if unlabelled else [])
     if labels.outcome == "better":
         advice.append(Step("Use the new labels.", commands.labels))
     if student.outcome == "better":
         advice.append(Step("Label new rows with the student.", "It does not need the teacher.", commands.predict))
     elif student.outcome == "worse":
         advice.append(Step("Keep the teacher for new rows.", "The student alone is worse.", commands.improve))
+    if labels.advice and not labels.more_labels:
+        return [*advice, Step("Stop labelling.", f"For the labels, {labels.advice.removeprefix('stop: ')}.")]
     for verdict in (labels, student):
-        if verdict.outcome == "inconclusive" and verdict.more_labels and unlabelled:
+        if verdict.outcome == "inconclusive" and verdict.more_labels:
             why = f"That may settle the verdict on the {verdict.subject}; if the true gain is near zero, it will not."
-            return [*advice, _label_more(min(verdict.more_labels, unlabelled), why, commands)]
+            return [*advice, _label_more(verdict.more_labels, why, commands)]
     return advice
 
 
 def _label_more(rows: int, reason: str, commands: Commands) -> Step:
     command = commands.suggest.replace("{rows}", str(rows))
-    return Step(f"Give true labels to about {count(rows, 'more row')}, drawn at random.", reason, command)
+    return Step(f"Give true labels to about {count(rows, 'more row')}, drawn by outgrow.", reason, command)
 
 
 def _shared_notes(facts: Facts) -> list[str]:

@@ -92,8 +92,13 @@ def _uniform(fit: Fit, free: np.ndarray, count: int) -> Suggestion:
 def _with_changes(candidates: Candidates, changes: Changes, taken: Sequence[int]) -> Candidates:
     """Every changed row stands for itself, and the sample for the other rows."""
     others, free = candidates.only(~np.isin(candidates.rows, changes.rows)), ~np.isin(changes.rows, taken)
-    changed = changes.rows[free], changes.distances[free], np.zeros(free.sum()), np.ones(free.sum())
-    return Candidates(*map(np.concatenate, zip(others.columns, changed, strict=True)), staked=candidates.staked)
+    return Candidates(
+        np.r_[others.rows, changes.rows[free]],
+        np.r_[others.stakes, changes.distances[free]],
+        np.r_[others.doubts, np.zeros(free.sum())],
+        np.r_[others.sizes, np.ones(free.sum())],
+        candidates.staked,
+    )
 
 
 def _distances(scale: Scale, teachers: Teachers, labels: np.ndarray) -> np.ndarray:
