@@ -125,6 +125,10 @@ if __name__ == "__main__":
     tasks = (Task(folder, raw=arguments.raw) for folder in chosen)
     show(
         pd.DataFrame(
-            [record for task in tasks for record in run(task, arguments.gold, arguments.draws, arguments.encoder, arguments.loop)]
+            [
+                record
+                for task in tasks
+                for record in run(task, arguments.gold, arguments.draws, arguments.encoder, arguments.loop)
+            ]
         )
     )

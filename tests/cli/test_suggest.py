@@ -5,6 +5,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from outgrow.workflow.formats import read_run
+
 FIT = "fit data.csv --teacher llm --gold truth --out run --json"
 
 
@@ -63,7 +65,7 @@ def test_two_peoples_differing_labels_wait_for_a_decision(fitted, outgrow, fill,
         summary = outgrow(f"{FIT} {options}").json
         notes = " ".join(summary["notes"])
         assert (summary["gold_rows"], summary["verdict"]["labels"]["skipped"]) == (109, 1)
-        assert "Of 9 rows labelled in two places, 8 agree (89%)" in notes
+        assert "labelled in two places: 9. Of those, 8 agree (89%)" in notes
         assert f"differ in row {sheet.outgrow_row[0]}." in notes
     sheet.assign(gold=["", *sheet.gold[1:]]).to_csv("a.csv", index=False)
     for options in ("--gold-file a.csv", ""):
@@ -239,3 +241,30 @@ def test_looks_outlast_a_change_of_both_rows_and_features(fitted, outgrow, as_ty
     assert outgrow(FIT).json["verdict"]["labels"]["look"] == 2
     data[1:].sort_values("height").to_csv("data.csv", index=False)
     assert outgrow(f"{FIT} --ignore weight").json["verdict"]["labels"]["look"] == 2
+
+
+def test_a_second_persons_sheet_is_no_correction_of_one_that_has_gone(fitted, outgrow, fill):
+    outgrow("suggest run --rows 10 --out a.csv")
+    sheet = fill("a.csv")
+    outgrow(f"{FIT} --gold-file a.csv")
+    Path("a.csv").unlink()
+    other = {"007": "None", "None": "007"}[sheet.gold[0]]
+    sheet.assign(gold=[other, *sheet.gold[1:7], "", "", ""]).to_csv("b.csv", index=False)
+    summary = outgrow(f"{FIT} --gold-file b.csv").json
+    assert (summary["gold_rows"], any("differ in row" in note for note in summary["notes"])) == (109, True)
+
+
+@pytest.mark.parametrize("is_returned", [False, True])
+def test_chances_and_skips_follow_their_rows_through_a_sort(fitted, outgrow, fill, as_typed, is_returned):
+    outgrow("suggest run --rows 30 --out a.csv")
+    sheet, data = fill("a.csv"), as_typed("data.csv")
+    sheet.loc[[2, 5, 9], "gold"] = ""
+    sheet.to_csv("a.csv", index=False)
+    outgrow(FIT + " --gold-file a.csv" * is_returned)
+    data.loc[sheet.outgrow_row.astype(int), "truth"] = sheet.gold.tolist()
+    data = data.sample(frac=1, random_state=0)
+    data.to_csv("data.csv", index=False)
+    verdict = outgrow(FIT).json["verdict"]["labels"]
+    skipped = [entry.row for entry in read_run(Path("run")).ledgers[0].having("skipped")]
+    assert (verdict["focused"], verdict["gold_rows"], verdict["skipped"]) == (True, 127, 3)
+    assert set(data.id.iloc[skipped]) == set(sheet.id[[2, 5, 9]])

@@ -36,20 +36,20 @@ def test_the_stated_chances_are_the_real_ones(candidates, rng):
     rows, chances = (np.concatenate([getattr(batch, name) for batch in batches]) for name in ("rows", "chance"))
     counts = np.bincount(rows)
     assert counts / 2000 == pytest.approx(np.bincount(rows, chances) / counts, abs=0.045)
-    assert counts[:40].mean() > 2.5 * counts[40:].mean()
-    assert candidates.chances.min() >= FLOOR / 300
+    assert counts[:40].mean() > 2 * counts[40:].mean()
+    assert min(batch.rates.min() for batch in batches) > 0.9 * FLOOR
 
 
 def test_weights_undo_draws_that_follow_the_earlier_labels(candidates, rng):
     values, means = candidates.stakes + 2 * candidates.doubts, []
     for _ in range(1500):
         first = replace(candidates, stakes=np.ones(300), doubts=np.ones(300)).draw(20, rng)
-        later = replace(candidates, stakes=np.abs(values - values[first].mean()) ** 3)
+        later = replace(candidates, stakes=np.maximum(values - values[first].mean(), 0) ** 2)
         second = later.only(~np.isin(candidates.rows, first)).draw(80, rng)
         design = designed(first, second)
         means.append([np.average(values, weights=design.weights(300, 300)), values[design.rows].mean()])
     weighted, plain = np.mean(means, axis=0) / values.mean()
-    assert (weighted, plain > 1.3) == (pytest.approx(1, abs=0.02), True)
+    assert (weighted, plain > 1.1) == (pytest.approx(1, abs=0.02), True)
 
 
 def test_when_every_row_is_drawn_all_weigh_the_same(candidates, rng):

@@ -7,14 +7,17 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from outgrow.cli.reporting import fit_and_report
 from outgrow.errors import OutgrowError
 from outgrow.io import blocks
 from outgrow.labelling import sitting
 from outgrow.labelling.cards import make_cards
 from outgrow.workflow import dataset
+from outgrow.workflow.entries import DECIDED, DISPUTED, SKIPPED, USED
 from outgrow.workflow.formats import read_run
 from outgrow.workflow.journal import JOURNAL, read_journal
-from outgrow.workflow.ledger import DECIDED, DISPUTED, SKIPPED, USED, Ledger
+from outgrow.workflow.ledger import Ledger
+from outgrow.workflow.request import read_last_fit
 from outgrow.workflow.sheets import sheet_rows
 from outgrow.workflow.suggesting import run_suggest
 
@@ -115,6 +118,25 @@ def test_a_streamed_table_is_labelled_too(fit, pets, open_tab, monkeypatch):
     assert fit(pets(rows=600), seed=1)["gold_rows"] == 2
     assert list(pd.read_csv("run/labels.csv").outgrow_label[rows]) == ["puppy", "kitten"]
     assert [card["label"] for card in open_tab().state["recent"]] == ["kitten", "puppy"]
+
+
+def test_two_sheets_that_differ_are_decided_on_the_page_until_they_agree(run, open_tab):
+    run_suggest(run, 4, Path("a.csv"))
+    sheet = pd.read_csv("a.csv", dtype=str)
+    first, second = open_tab().state["classes"][:2]
+
+    def fitted(labels):
+        for name, label in zip(("a.csv", "b.csv"), labels, strict=True):
+            sheet.assign(gold=[label, first, first, first]).to_csv(name, index=False)
+        request = replace(read_last_fit(run).request, sheets=(Path("a.csv"), Path("b.csv")))
+        fit = fit_and_report(request, say=lambda step: None)[0]
+        return {entry.row: entry.label for entry in fit.ledger.having(USED)}.get(int(sheet.outgrow_row[0]))
+
+    assert fitted([first, second]) is None
+    tab = open_tab()
+    assert tab.state["card"]["disputed"] == sorted([first, second])
+    tab.label(second)
+    assert [fitted(labels) for labels in ([first, second], [first, first])] == [second, first]
 
 
 def test_a_dispute_comes_first_and_its_decision_can_be_withdrawn(run, open_tab, monkeypatch):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import outgrow
-from outgrow.workflow.ledger import USED
+from outgrow.workflow.entries import USED
 
 
 @pytest.fixture
@@ -88,6 +88,50 @@ def test_gold_that_fails_the_check_does_not_spoil_what_outgrow_drew(classes):
     model = model.with_gold(np.where(np.isin(np.arange(600), model.suggest(50)), data.truth, np.nan))
     assert model.verdict_["labels"].gold_rows == 50
     assert any("Only the gold that outgrow drew counts" in note for note in model.notes_)
+
+
+@pytest.mark.parametrize("asked", [0, 100])
+def test_known_mistakes_stay_picked_though_outgrow_would_draw_them_too(job, classes, asked):
+    model, label = job
+    data = classes()
+    asked and model.suggest(asked)
+    mistakes = np.flatnonzero((data.teacher != data.truth) & np.isnan(data.gold))[:60]
+    verdict = model.with_gold(picked_gold=label(mistakes)).verdict_["labels"]
+    assert (verdict.gold_rows, verdict.skipped, verdict.focused) == (100, 0, False)
+
+
+def test_a_loops_labels_are_not_taken_for_a_uniform_sample_by_a_fit_that_did_not_draw_them(classes):
+    data = classes(gold=0)
+    base = model = outgrow.StudentClassifier(random_state=0).fit(data.X, data.teacher)
+    gold = np.full(600, np.nan)
+    for count in (40, 20, 20):
+        rows = model.suggest(count)
+        gold[rows] = data.truth[rows]
+        model = model.with_gold(gold)
+    for other in (base.with_gold(gold), outgrow.StudentClassifier(random_state=0).fit(data.X, data.teacher, gold=gold)):
+        assert 40 <= other.verdict_["labels"].gold_rows < 45
+        assert any("later batches" in note for note in other.notes_)
+
+
+def test_a_list_may_be_finished_after_another_was_asked_for(job):
+    model, label = job
+    rows = model.suggest(100)
+    model = model.with_gold(label(rows[:50]))
+    assert set(model.suggest(100)) & set(rows[50:])
+    verdict = model.with_gold(label(rows[50:])).verdict_["labels"]
+    assert (verdict.gold_rows, verdict.skipped) == (200, 0)
+
+
+def test_forgetting_some_labels_of_a_batch_skips_them(job):
+    model, label = job
+    rows = model.suggest(60)
+    assert model.with_gold(label(rows)).with_gold(label(rows[10:]), forget=True).verdict_["labels"].skipped == 10
+
+
+def test_one_large_batch_does_not_use_up_the_changes(job, classes):
+    model, _ = job
+    changed = np.flatnonzero((model.labels_ != classes().teacher) & np.isnan(classes().gold))
+    assert np.isin(changed, model.suggest(150)).mean() < 0.55
 
 
 def test_forgetting_drops_labels_but_neither_looks_nor_chances(job):

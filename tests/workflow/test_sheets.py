@@ -4,7 +4,7 @@ import pytest
 
 from outgrow.errors import OutgrowError
 from outgrow.io.readers import read_table
-from outgrow.workflow.ledger import Draw, Entry
+from outgrow.workflow.entries import Draw, Entry
 from outgrow.workflow.sheets import misplaced_labels, read_sheet, stamped, verify, write_sheet
 
 FRAME = pd.DataFrame(

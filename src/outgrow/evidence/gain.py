@@ -106,25 +106,29 @@ def gain_interval(contest: Contest, below: float, above: float) -> tuple[float, 
     If the draws favoured the changed rows, a few changes that they did not favour have weights that drown all the
     others. So the bound that faces 0 is also made with truncated weights, and is used if it excludes 0.
     """
-    gain = 0.0 if contest.unchanged else contest.gain
-    low, high = bound(contest, -1, below)[1], bound(contest, 1, above)[1]
-    if contest.kept is not None and gain > 0 and (truncated := bound(contest, -1, below, contest.kept)[1]) > 0:
-        low = max(low, truncated)
-    if contest.kept is not None and gain < 0 and (truncated := bound(contest, 1, above, contest.kept)[1]) < 0:
-        high = min(high, truncated)
-    if contest.kept is not None and low > 0:
-        low = min(low, _left_to_win(contest, contest.kept))
-    return gain, min(low, gain), max(high, gain)
+    gain, alphas = 0.0 if contest.unchanged else contest.gain, {-1: below, 1: above}
+    ends = {side: bound(contest, side, alpha)[1] for side, alpha in alphas.items()}
+    if contest.kept is not None and gain:
+        sign = int(np.sign(gain))
+        least, truncated = sign * ends[-sign], sign * bound(contest, -sign, alphas[-sign], contest.kept)[1]
+        least = max(least, truncated) if truncated > 0 else least
+        left, sure = _left_at_stake(contest, contest.kept, sign)
+        gain, ends[-sign] = gain * left, sign * (min(least * min(left, 1), sure) if least > 0 else least)
+    return gain, min(ends[-1], gain), max(ends[1], gain)
 
 
-def _left_to_win(contest: Contest, kept: np.ndarray) -> float:
-    """The gain that the changes still without gold should have, less what luck may take from so few.
+def _left_at_stake(contest: Contest, kept: np.ndarray, side: int) -> tuple[float, float]:
+    """The changes left without gold, over those that the gold stands for; and what they gain (`side` 1) or lose.
 
-    Focused draws use changes up. Those that are left win at the rate that the gold shows.
+    Focused draws use changes up. Those left are taken to win at the gold's rate, less what luck may take from so few.
     """
-    gains, shares, stakes = contest.gains, contest.shares * kept[contest.sample.gold_rows], _stakes(contest, 1)
+    sample, at_gold = contest.sample, contest.at_gold
+    moved = sample.scale.distance(contest.output.held_out, at_gold).mean(axis=0)
+    left = np.average(sample.scale.distance(contest.output.everywhere, contest.answers), weights=sample.weights)
+    part = min(float(divide(left, np.average(moved, weights=contest.weights))), 2.0)
+    gains, shares, stakes = side * contest.gains, contest.shares * kept[sample.gold_rows], _stakes(contest, side)
     rate = divide(shares @ gains, shares @ np.abs(gains))
-    return float(rate * stakes.sum() - critical(UNLUCKY) * np.linalg.norm(stakes)) / contest.sample.rows
+    return part, float(rate * stakes.sum() - critical(UNLUCKY) * np.linalg.norm(stakes)) / sample.rows
 
 
 def bound(contest: Contest, side: int, alpha: float, kept: np.ndarray | None = None) -> tuple[float, float]:

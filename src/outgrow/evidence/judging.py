@@ -10,10 +10,7 @@ import numpy as np
 from outgrow.evidence.bounds import critical
 from outgrow.evidence.gain import Contest, bound, gain_interval
 from outgrow.evidence.sample import Sample
-from outgrow.evidence.verdict import FEWEST_GOLD, USUAL_GOLD, Finding, Verdict
-
-# A gain under this part of the teacher's error is not worth the labels that it would take to prove.
-SMALLEST_GAIN = 0.1
+from outgrow.evidence.verdict import FEWEST_GOLD, SMALLEST_GAIN, USUAL_GOLD, Finding, Verdict
 
 
 def judge(
@@ -91,14 +88,14 @@ def _more_labels(contest: Contest, rows: int, confidence: float, next_focus: flo
     if contest.unchanged and rows >= 2 * USUAL_GOLD:
         return None
     if rows < FEWEST_GOLD or contest.unchanged:
-        return min(_rounded(max(USUAL_GOLD - rows, rows)), left) or None
+        return min(_rounded(max(USUAL_GOLD - rows, rows)), left) if left >= FEWEST_GOLD else None
     alpha = design.alpha(confidence)
     gain, nearest = bound(contest, -1 if contest.gain >= 0 else 1, alpha, contest.kept)
     margin = abs(gain - nearest) * critical(design.alpha(confidence, max(rows, USUAL_GOLD - rows))) / critical(alpha)
     shortfall = (margin / max(abs(gain), SMALLEST_GAIN * contest.teacher_error, 1e-150)) ** 2
     more = rows * max(shortfall - 1, 0.25) * (design.focus.mean() / next_focus if next_focus else 1)
     if rows < USUAL_GOLD:  # the labels still change too much for the gain to be extrapolated far
-        return min(_rounded(min(more, 2 * USUAL_GOLD - rows)), left) or None
+        more = min(more, 2 * USUAL_GOLD - rows)
     return min(_rounded(more), left) if more <= left else None
 
 

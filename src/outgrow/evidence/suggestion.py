@@ -23,9 +23,9 @@ first shows a gain sooner, and more of the second sharpens the teacher's error a
 SETTLED = 3.5, 4.5
 """Between these t statistics of the gain, the rows at stake lose their part: the gain is plain, and doubtful rows teach
 more. Lower ones give a better student, and let a verdict lapse more often."""
-LIKELIEST = 0.008
-"""The most that being at stake adds to a row's chance in one draw. More shows a small gain sooner, by using up the few
-rows that have it."""
+EXPOSURE = 0.3
+"""The most that favouring adds to a row's expected draws in one batch. More shows a small gain sooner, but uses up the
+changes that the verdict is about, and leaves the next fit's new ones untested."""
 CLUSTERS = 12
 RECOGNISED = 7.0
 """The log likelihood ratio at which labels are taken to follow an order that nobody recorded. Less mistakes a user's
@@ -87,26 +87,28 @@ class Candidates:
     def only(self, marked: np.ndarray) -> Candidates:
         return Candidates(self.rows[marked], self.stakes[marked], self.doubts[marked], self.sizes[marked], self.staked)
 
-    @property
-    def chances(self) -> np.ndarray:
-        """Each row's chance (n,) in the first draw."""
-        stakes, doubts, alike = (_shares(self.sizes * value) for value in (self.stakes, self.doubts, 1.0))
-        staked = np.minimum(self.staked * stakes, LIKELIEST)
-        return staked + (1 - FLOOR - staked.sum()) * (doubts if doubts.any() else alike) + FLOOR * alike
-
     def draw(self, count: int, rng: np.random.Generator) -> Suggestion:
-        """Up to `count` rows without replacement, by the smallest exponential keys (Efraimidis and Spirakis, 2006)."""
-        chances = self.chances
-        order = np.argsort(rng.standard_exponential(len(chances)) / chances)
-        chances, sizes, stakes = chances[order], self.sizes[order], self.stakes[order]
+        """Up to `count` rows without replacement, in the order in which their exponential clocks ring.
 
-        def left(values: np.ndarray) -> np.ndarray:
-            return np.cumsum(values[::-1])[::-1][:count]
+        A clock runs at its row's share of the floor, and until it has had the full `EXPOSURE`, at its favour too.
+        """
+        stakes, doubts, alike = (_shares(self.sizes * value) for value in (self.stakes, self.doubts, 1.0))
+        favour, floor = self.staked * stakes + (1 - FLOOR - self.staked) * doubts, FLOOR * alike
+        clocks = rng.standard_exponential(len(floor))
+        times = np.maximum(clocks / (favour + floor), (clocks - EXPOSURE) / floor)
+        favoured_until = np.minimum(times, divide(EXPOSURE, np.maximum(favour, 1e-300)))
+        drawn = np.argsort(times)[:count]
 
-        uniform = left(chances) / left(sizes)
-        focus = np.maximum(divide(left(stakes * chances), left(stakes * sizes)) / uniform, 1)
-        chance = _inclusion(chances, count)[:count] / sizes[:count]
-        return Suggestion(self.rows[order[:count]], chance, (chances / sizes)[:count] / uniform, focus)
+        def speed(weights: np.ndarray | float) -> np.ndarray:
+            """The weighted sum of the speeds of the clocks that are running at each draw."""
+            parts = (weights * floor, times), (weights * favour, favoured_until)
+            return sum((_remaining(values, ends, times[drawn]) for values, ends in parts), np.zeros(len(drawn)))
+
+        uniform = speed(1.0) / _remaining(self.sizes, times, times[drawn])
+        rates = (floor + favour * (favoured_until == times))[drawn] / self.sizes[drawn] / uniform
+        focus = divide(speed(self.stakes), _remaining(self.stakes * self.sizes, times, times[drawn])) / uniform
+        chance = _inclusion(favour, floor, count)[drawn] / self.sizes[drawn]
+        return Suggestion(self.rows[drawn], chance, rates, np.maximum(focus, 1))
 
 
 def staked_share(gains: np.ndarray) -> float:
@@ -144,10 +146,17 @@ def _shares(values: np.ndarray) -> np.ndarray:
     return divide(values, values.sum())
 
 
-def _inclusion(chances: np.ndarray, count: int) -> np.ndarray:
-    """Each row's probability of being among `count` draws: 1 - exp(-t chance), with sum `count` (Rosén, 1997)."""
-    ends = [0.0, 40.0]
+def _remaining(values: np.ndarray, ends: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """At each of the `times`, the sum of the `values` (n,) whose `ends` (n,) have not passed."""
+    order = np.argsort(ends)
+    return np.append(np.cumsum(values[order][::-1])[::-1], 0)[np.searchsorted(ends[order], times)]
+
+
+def _inclusion(favour: np.ndarray, floor: np.ndarray, count: int) -> np.ndarray:
+    """Each clock's probability of having rung by the time when `count` are expected to have (Rosén, 1997)."""
+    ends = [-10.0, 30.0]
     for _ in range(40):
-        included = -np.expm1(-np.exp(sum(ends) / 2) * chances)
+        time = np.exp(sum(ends) / 2)
+        included = -np.expm1(-time * floor - np.minimum(time * favour, EXPOSURE))
         ends[int(included.sum() > count)] = sum(ends) / 2
     return included

@@ -17,6 +17,8 @@ FEWEST_GOLD = 20
 USUAL_GOLD = 100
 # What to ask for first. From then on the fit chooses the rows, and each is worth several uniform ones.
 FIRST_BATCH = 30
+# A gain under this part of the teacher's error is not worth the labels that it would take to prove.
+SMALLEST_GAIN = 0.1
 # A student that is at worst this part of the teacher's error behind may stand in for it. More would flatter poor ones.
 CLOSE_BEHIND = 0.25
 
@@ -96,7 +98,8 @@ class Verdict(Record):
                 else f"cannot show a gain (it takes {FEWEST_GOLD})"
             )
             return f"{self.errors}, and outgrow kept its answers, as {self._gold} {why}{more}"
-        interval = f"{self.span} ({100 * self.confidence:g}% confidence, after {self._gold})"
+        skips = f" and {self.skipped:,} skipped, which widen the interval" * (self.skipped > 0)
+        interval = f"{self.span} ({100 * self.confidence:g}% confidence, after {self._gold}{skips})"
         if self.outcome == "inconclusive" and self.low > 0:
             return f"{self.errors}, but no gain is shown on the rows that {teacher} answered{more}"
         rows = "the rows without gold" if self.focused and self.subject == "labels" else "rows like these"
@@ -104,24 +107,29 @@ class Verdict(Record):
 
     @property
     def advice(self) -> str | None:
-        """For an inconclusive verdict: how many more labels would settle it, or that they are not worth their cost."""
+        """For an inconclusive verdict: how many more labels would settle it or, for the labels, why to stop."""
         if self.more_labels:
             return f"about {self.more_labels:,} more label{'s' * (self.more_labels > 1)} should settle it"
-        if self.outcome != "inconclusive" or self.gold_groups or self.high is None:
+        if self.outcome != "inconclusive" or self.gold_groups or self.high is None or self.subject != "labels":
             return None
         if self.unchanged:
-            return "stop: more labels are unlikely to show a gain"
-        return f"stop: any gain is under {self._amount(self.high)}"
+            why = "more labels are unlikely" if self.gold_rows >= 2 * USUAL_GOLD else "too few rows are left"
+            return f"stop: {why} to show a gain"
+        is_small = self.high < SMALLEST_GAIN * (self.teacher_error or 0)
+        why = "" if is_small else "too few rows are left to settle it, and "
+        return f"stop: {why}any gain is under {self._amount(self.high)}"
 
     @property
     def errors(self) -> str:
         """Both errors, as in "the teacher is 31.0% wrong and the labels 24.0%"."""
         theirs, ours = self._error(self.teacher_error or 0.0), self._error(self.error or 0.0)
         teacher = self._teacher + " (with its usual answer in its blanks)" * (self.answered_gain is not None)
+        # After focused draws the labels' gain is about other rows than the teacher's error, and cannot be subtracted.
+        has_own = not self.unchanged and not (self.focused and self.subject == "labels")
         if self.metric == "error":
-            return f"{teacher} is {theirs} wrong" + f" and the {self.subject} {ours}" * (not self.unchanged)
+            return f"{teacher} is {theirs} wrong" + f" and the {self.subject} {ours}" * has_own
         title = METRICS[self.metric].title
-        return f"the {title} is {theirs} for {teacher}" + f" and {ours} for the {self.subject}" * (not self.unchanged)
+        return f"the {title} is {theirs} for {teacher}" + f" and {ours} for the {self.subject}" * has_own
 
     @property
     def span(self) -> str:

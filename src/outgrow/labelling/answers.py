@@ -12,8 +12,8 @@ from outgrow.schema.answers.column import read_cells
 from outgrow.student.tasks import TASKS
 from outgrow.workflow import pipeline
 from outgrow.workflow.drawing import Pool
+from outgrow.workflow.entries import USED, Entry
 from outgrow.workflow.layout import Layout
-from outgrow.workflow.ledger import USED, Entry
 
 _LONGEST = 200  # characters of a new class or a number
 _LARGEST = 1e18  # The fit squares numbers in single precision, which larger ones overflow.

@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 from outgrow.schema import cells
 from outgrow.schema.fields import find_image
 from outgrow.workflow.drawing import Pool
-from outgrow.workflow.ledger import Entry
+from outgrow.workflow.entries import Entry
 from outgrow.workflow.request import LastFit
 from outgrow.workflow.sheets import shown_cells
 

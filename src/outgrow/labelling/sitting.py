@@ -15,8 +15,8 @@ from outgrow.labelling.answers import read_answer
 from outgrow.labelling.cards import Card, make_cards
 from outgrow.workflow import journal
 from outgrow.workflow.drawing import Pool
+from outgrow.workflow.entries import BLANK, DECIDED, SKIPPED, USED
 from outgrow.workflow.formats import RUN
-from outgrow.workflow.ledger import BLANK, DECIDED, SKIPPED, USED
 from outgrow.workflow.request import LastFit, read_last_fit
 
 INSTRUCTIONS = f"{WORK}/instructions.txt"

@@ -119,7 +119,9 @@ def _steps_from_verdicts(facts: Facts, commands: Commands) -> list[Step]:
     unlabelled, advice = facts.total - facts.gold, []
     if not facts.verified:
         reason = "Only rows drawn at random can show whether anything improved. Until then, claim no gain."
-        if facts.offered:
+        if facts.fit.gold.design.suggested.any():
+            advice.append(Step("Label the rows that were skipped.", "The others alone are not a random sample."))
+        elif facts.offered:
             how = f"Give it as {commands.picked}: it still helps, and stays out of the verdict."
             advice.append(Step("Set the present gold apart, since it is not a random sample.", how))
         return advice + ([_label_more(min(FIRST_BATCH, unlabelled), reason, commands)] if unlabelled else [])
@@ -172,6 +174,7 @@ def _detail(verdict: Verdict, facts: Facts) -> str:
         return f"The {gold} showed no safe gain, so only the rows with gold and their copies were corrected."
     if verdict.gold_rows < FEWEST_GOLD:
         return f"Too little to judge by: {gold}, where a verdict needs at least {FEWEST_GOLD}."
+    rows = "on the rows without gold " * (verdict.focused and verdict.subject == "labels")
     errors, filled = verdict.errors, verdict.outcome == "inconclusive" and verdict.low > 0
     caveat = " But no gain is shown on the rows that the teacher answered." * filled
-    return f"{errors[0].upper()}{errors[1:]}. With {facts.confidence} confidence, {verdict.span}.{caveat}"
+    return f"{errors[0].upper()}{errors[1:]}. With {facts.confidence} confidence, {rows}{verdict.span}.{caveat}"

@@ -63,7 +63,7 @@ def conclude(
             sample_weight=None if np.ptp(work.weights) == 0 else work.weights,
             weak=task.predictions(weak.blend),
             design=design,
-            unlabelled=work.total - int(has_gold.sum()),
+            unlabelled=work.total - int(np.sum(has_gold | (work.weights == 0))),
         )
     )
     verified = sample.gold_rows if check.random else random[:0]

@@ -8,14 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from outgrow.errors import OutgrowError
-from outgrow.evidence import Candidates, Scale, Suggestion
-from outgrow.evidence.suggestion import LIKELIEST, followed, spread_order
+from outgrow.evidence import FEWEST_GOLD, Candidates, Design, Scale, Suggestion
+from outgrow.evidence.suggestion import followed, spread_order
 from outgrow.schema.answers.column import Cells
+from outgrow.spectral.backend import HOST, Backend
 from outgrow.student.task import Teachers
+from outgrow.student.work import Work
 from outgrow.workflow.dataset import Dataset
-from outgrow.workflow.ledger import AWAY, DISPUTED, SKIPPED, Ledger
+from outgrow.workflow.entries import AWAY, DISPUTED, SKIPPED
+from outgrow.workflow.ledger import Ledger
 from outgrow.workflow.model import Fit, Model
 
+_FEWEST_CHANGES = 125  # in a sample. With fewer, a batch of 25 cannot take its share of them.
 _AHEAD = 100  # Rows of a recognised order that are taken to be away at the least, since more of them may come back.
 
 
@@ -42,7 +46,7 @@ def next_rows(
     if (unseen := free & (work.weights > 0) & ~np.isin(work.rows, skipped)).any():
         free, taken = unseen, taken + skipped
     if (candidates := fit.outcome.candidates) is None or not free.any():
-        return _uniform(fit, free, int(count))
+        return _uniform(work, free, int(count))
     candidates = candidates.only(free)
     if lacks_changes(fit) and (everywhere := changes()):
         candidates = _with_changes(candidates, everywhere, taken)
@@ -51,12 +55,14 @@ def next_rows(
 
 
 def lacks_changes(fit: Fit) -> bool:
-    """Whether the fit's sample is of a larger table, and holds too few changed rows to draw from."""
+    """Whether the fit's sample is of a larger table, and holds too few changed rows for a verdict that needs them."""
     if len(fit.work.rows) == fit.work.total or fit.model.verdicts["labels"].unchanged:
+        return False
+    if not (candidates := fit.outcome.candidates) or not candidates.staked:
         return False
     scale = fit.model.task.scale
     distances = _distances(scale, fit.work.teachers, fit.outcome.annotation.labels)
-    return bool(np.count_nonzero(distances[~scale.known(fit.gold.truth)]) < 1 / LIKELIEST)
+    return bool(np.count_nonzero(distances[~scale.known(fit.gold.truth)]) < _FEWEST_CHANGES)
 
 
 def changes_of(model: Model, data: Dataset, labels: Cells) -> Changes:
@@ -70,20 +76,43 @@ def recognised(fit: Fit, data: Dataset) -> Ledger:
 
     So it is when work was saved, and rows were then asked of the model that was still in memory.
     """
-    filled = [np.flatnonzero(~column.blank) for column in (data.gold, data.picked_gold) if column is not None]
     known = [entry.row for entry in fit.ledger.entries if entry.label is not None or entry.status == AWAY]
-    if not len(batch := np.setdiff1d(np.concatenate([*filled, np.zeros(0, int)]), known)):
+    if data.gold is None or not len(batch := np.setdiff1d(np.flatnonzero(~data.gold.blank), known)):
         return fit.ledger
     depth = followed(batch, next_rows(fit, 2 * len(batch)).rows, fit.work.total - len(known))
     return fit.ledger.sending(next_rows(fit, max(2 * depth, _AHEAD)), fit.work.total) if depth else fit.ledger
 
 
-def _uniform(fit: Fit, free: np.ndarray, count: int) -> Suggestion:
-    """The next `free` rows (n,) of one order, which does not depend on the gold."""
-    work, scale = fit.work, fit.model.task.scale
+def without_strays(design: Design, work: Work, backend: Backend, notes: list[str]) -> Design:
+    """The design, less gold that is given as uniform and is plainly the later part of another fit's loop.
+
+    Such gold comes together with the rows that this fit would suggest first. The others' chances were left behind.
+    """
+    together = design.rounds == design.rounds.min(initial=len(design.seen))
+    given, strays = design.rows[together], together & ~design.suggested
+    if not strays.any() or not FEWEST_GOLD < len(given) < 0.9 * work.drawn.sum():
+        return design
+    order = _first_order(work, backend)
+    first = order[: followed(given, order[: 2 * len(given)], len(order))]
+    strays, met = strays & ~np.isin(design.rows, first), np.isin(first, given)
+    if not strays.any() or met.sum() < FEWEST_GOLD or met.mean() < 0.75:
+        return design
+    notes.append(
+        f"{strays.sum():,} gold rows seem to come from later batches of `suggest`, whose chances this fit does not "
+        "know, so they count as picked. Give them to the model or the folder that drew them, or give their sheets."
+    )
+    return design.only(~strays)
+
+
+def _first_order(work: Work, backend: Backend) -> np.ndarray:
+    """Positions in the sample, in the order of the uniform batches. It does not depend on the gold."""
+    scale, rng = work.panel.task.scale, np.random.default_rng([work.seed, 3])
     answers = scale.vote([scale.decide(teacher[work.drawn]) for teacher in work.teachers])
-    coordinates, rng = fit.outcome.stage.weak.coordinates[work.drawn], np.random.default_rng([work.seed, 3])
-    order = np.flatnonzero(work.drawn)[spread_order(coordinates, answers, rng)]
+    return np.flatnonzero(work.drawn)[spread_order(work.weak(backend).coordinates[work.drawn], answers, rng)]
+
+
+def _uniform(work: Work, free: np.ndarray, count: int) -> Suggestion:
+    order = _first_order(work, HOST)
     rows = work.rows[order[free[order]][:count]]
     ones, left = np.ones(len(rows)), free.sum() * work.total / work.drawn.sum()
     return Suggestion(rows, ones * len(rows) / max(left, 1), ones, ones)

@@ -21,9 +21,9 @@ from outgrow.student.tasks.ordinal import Grading
 from outgrow.workflow import migration
 from outgrow.workflow.blinding import Shown, choose_shown
 from outgrow.workflow.choosing import Changes, changes_of, lacks_changes, next_rows
+from outgrow.workflow.entries import AWAY, Draw, Entry
 from outgrow.workflow.formats import SAMPLE, WORK_MODEL, Run, read_model, read_run
 from outgrow.workflow.layout import Layout
-from outgrow.workflow.ledger import AWAY, Draw, Entry
 from outgrow.workflow.model import Fit, Model
 from outgrow.workflow.roles import Roles
 from outgrow.workflow.sheets import stamped

@@ -30,9 +30,9 @@ from outgrow.student.validation import require_teacher
 from outgrow.workflow import pipeline
 from outgrow.workflow.choosing import Changes, changes_of, next_rows, recognised
 from outgrow.workflow.dataset import Dataset
+from outgrow.workflow.entries import USED
 from outgrow.workflow.evaluation import evaluate
 from outgrow.workflow.formats import Saved, read_model, write_model
-from outgrow.workflow.ledger import USED
 from outgrow.workflow.model import Fit, Model, Settings
 
 

@@ -49,7 +49,8 @@ from outgrow.student.tasks.regression import NumberRule, Regression
 from outgrow.student.weak import Member, Spectra
 from outgrow.student.work import Work
 from outgrow.workflow import migration
-from outgrow.workflow.ledger import Draw, Entry, Ledger
+from outgrow.workflow.entries import Draw, Entry
+from outgrow.workflow.ledger import Ledger
 from outgrow.workflow.model import Fit, Model, Settings
 from outgrow.workflow.roles import Roles
 from outgrow.workflow.seen import Seen

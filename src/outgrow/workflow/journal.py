@@ -20,8 +20,9 @@ from outgrow.errors import OutgrowError
 from outgrow.io.atomic import writing
 from outgrow.io.folder import WORK
 from outgrow.io.tables import Table
+from outgrow.workflow.entries import BLANK, USED, Entry
 from outgrow.workflow.formats import pack, unpack
-from outgrow.workflow.ledger import BLANK, USED, Entry, Ledger
+from outgrow.workflow.ledger import Ledger
 from outgrow.workflow.roles import Roles
 from outgrow.workflow.sheets import verify
 

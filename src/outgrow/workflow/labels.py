@@ -17,7 +17,7 @@ from outgrow.io.source import Hints
 from outgrow.io.tables import Table
 from outgrow.schema.answers.column import Cells, plain_values, read_cells
 from outgrow.workflow.dataset import Dataset
-from outgrow.workflow.ledger import BLANK, DECIDED, DISPUTED, KEPT, USED, Entry
+from outgrow.workflow.entries import BLANK, DECIDED, DISPUTED, KEPT, USED, Entry
 
 
 class _Label(NamedTuple):
@@ -74,10 +74,13 @@ def resolve(
             entry = entry.inheriting(first.entry, picked=entry.picked and bool(first.entry.stamp))
         givers[label.giver] = label._replace(entry=entry)
 
-    used, disputed = {}, []
+    used, disputed, decided = {}, [], 0
     for row, givers in rows.items():
-        labels = sorted(givers.values(), key=lambda label: label.giver == DECIDED)
-        if DECIDED not in givers and len({label.value for label in labels}) > 1:
+        others = [label.value for giver, label in givers.items() if giver != DECIDED]
+        is_agreed = len(others) > 1 and len(set(others)) == 1  # since any decision, which then no longer stands
+        labels = sorted(givers.values(), key=lambda label: (label.giver == DECIDED) != is_agreed)
+        decided += DECIDED in givers and not is_agreed
+        if DECIDED not in givers and len(set(others)) > 1:
             entries += [label.entry._replace(status=DISPUTED) for label in labels]
             disputed.append(row)
         elif labels:
@@ -87,7 +90,7 @@ def resolve(
     notes += [f"Corrected {corrected:,} earlier label{'s' * (corrected > 1)}: those given now differ."] * (
         corrected > 0
     )
-    notes += _agreement(rows.values(), disputed)
+    notes += _agreement(rows.values(), disputed, decided)
     truth = np.full(len(data), scale.blank)
     truth[data.locate(np.fromiter(used, int))] = [label.value for label in used.values()]
     return [*entries, *(label.entry for label in used.values())], truth
@@ -112,18 +115,19 @@ def _read(data: Dataset, scale: Scale, earlier: Sequence[Entry], returned: Seque
                 yield _Label(Entry(row, label, source, source != "gold", data.total), value, is_fresh=True)
 
 
-def _agreement(rows: Iterable[dict[str, _Label]], disputed: list[int]) -> list[str]:
-    """Notes on the rows that were labelled twice. A column that repeats a sheet is a copy of it, and does not count."""
-    twice = agreed = 0
-    for givers in rows:
-        values = {label.value for giver, label in givers.items() if giver != DECIDED}
-        twice += len(values) > 1 or len(givers.keys() - {"", DECIDED}) > 1
-        agreed += len(values) == 1 and len(givers.keys() - {"", DECIDED}) > 1
-    notes = [
-        f"Of {twice:,} row{'s' * (twice > 1)} labelled in two places, {agreed:,} agree ({agreed / (twice or 1):.0%})."
-    ]
-    dispute = (
-        f"The labels differ in {list_rows(sorted(disputed))}. All are kept, and none is used until you decide: run "
-        "outgrow label on this folder, or correct a sheet and give it again."
-    )
-    return notes * (twice > 0) + [dispute] * bool(disputed)
+def _agreement(rows: Iterable[dict[str, _Label]], disputed: list[int], decided: int) -> list[str]:
+    """Notes on the rows that were labelled twice. A column may be a copy of a sheet, so it does not count."""
+    people = ([label.value for giver, label in givers.items() if giver not in ("", DECIDED)] for givers in rows)
+    agree, notes = [len(set(values)) == 1 for values in people if len(values) > 1], []
+    if agree:
+        notes.append(
+            f"Rows labelled in two places: {len(agree):,}. Of those, {sum(agree):,} agree ({np.mean(agree):.0%})."
+        )
+    if decided:
+        notes.append(f"A decision on the labelling page overrules differing labels in {decided:,} of the rows.")
+    if disputed:
+        notes.append(
+            f"The labels differ in {list_rows(sorted(disputed))}. All are kept, and none is used until you decide: "
+            "run outgrow label on this folder, or correct a label where it was given."
+        )
+    return notes

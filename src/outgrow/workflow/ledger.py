@@ -7,94 +7,14 @@ row, and `Ledger.continued` finds each one's history among the earlier ledgers.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from outgrow.evidence import Design, Suggestion
-from outgrow.schema.answers.column import Value
-from outgrow.schema.answers.spelling import key
-
-USED, KEPT, AWAY, BLANK = "used", "kept", "away", "blank"
-"""An entry's status: its label is in the fit; it is on record only; its sheet has not come back; or the sheet came back
-with this cell empty, which withdraws any label that it had."""
-SKIPPED = "skipped"
-"""The status of a row that a person saw and would not label."""
-DISPUTED = "disputed"
-"""The status of each of the differing labels that were given for one row."""
-DECIDED = "decided"
-"""The source of a label that settles a dispute. It overrides all others for its row."""
-SUGGESTED = "suggest"
-"""The source of a label that came in a column, on a row that `suggest` had drawn."""
-_BY_CHANCE = 2  # times the rows of a batch that the user's own sample would meet, up to which it may just have
-
-
-class Draw(NamedTuple):
-    """How outgrow drew a row: its `place` in a `batch`, which is named by its first row, and as in a `Suggestion`."""
-
-    batch: int
-    place: int
-    rate: float
-    focus: float
-
-    @classmethod
-    def each(cls, suggestion: Suggestion) -> list[Draw]:
-        """In single precision, which is what a sheet's stamp holds."""
-        pairs = np.c_[suggestion.rates, suggestion.focus].astype(np.float32).tolist()
-        return [cls(int(suggestion[0]), place, *pair) for place, pair in enumerate(pairs)]
-
-
-class Entry(NamedTuple):
-    """One row that was labelled, or was sent out for labelling.
-
-    source  "gold", "picked_gold", SUGGESTED, or a sheet's path as it was given
-    picked  whether the row was chosen other than at random, so that it enters no verdict
-    among   how many rows the data had when this one was drawn
-    round   the look at the verdict that first counted it; None until one has
-    chance  for a random row, the probability that its round would draw it
-    id      the hash of the row's features, by which it is known after the data has been sorted
-    content for a file's row, the hash of all its cells, by which it is known after the features have changed too
-    stamp   for a sheet's row, the check that ties it to the data, over the columns that were `shown`
-    place   that sheet's path from the run folder
-    draw    how outgrow drew the row; None for the user's own choice
-    """
-
-    row: int
-    label: Value | None
-    source: str
-    picked: bool
-    among: int
-    status: str = USED
-    round: int | None = None
-    chance: float | None = None
-    id: int = 0
-    content: str = ""
-    stamp: str = ""
-    shown: tuple[str, ...] = ()
-    place: str = ""
-    draw: Draw | None = None
-
-    def inheriting(self, other: Entry, *, picked: bool) -> Entry:
-        """This label, with the way and the round in which the `other` entry's row was drawn.
-
-        It can be declared `picked`, unless outgrow favoured it with a known chance, which `suggest` calls picked too.
-        """
-        draw = other.draw if other.round else self.draw or other.draw
-        picked = other.picked or (picked and (draw is None or draw.rate == 1))
-        return self._replace(picked=picked, among=other.among, round=other.round, chance=other.chance, draw=draw)
-
-    def keys(self) -> tuple[Any, ...]:
-        """The ways to know it again, the surest first. Its place and label outlast an edit of its features."""
-        label = None if self.label is None else key(self.label)
-        return (
-            self.stamp or None,
-            (self.row, self.id),
-            (self.id, label),
-            (self.row, self.among, label),
-            self.content or None,
-        )
+from outgrow.workflow.batches import claims, relocated, with_skips
+from outgrow.workflow.entries import AWAY, DISPUTED, KEPT, SKIPPED, SUGGESTED, USED, Draw, Entry
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,9 +42,10 @@ class Ledger:
     def sending(self, suggestion: Suggestion, total: int) -> Ledger:
         """With these rows on record as away, so that their labels are known when they come back in a column."""
         drawn = zip(suggestion, Draw.each(suggestion), strict=True)
-        sent = {row: Entry(row, None, SUGGESTED, False, total, AWAY, draw=draw) for row, draw in drawn}
-        kept = [entry for entry in self.entries if entry.status != AWAY or entry.row not in sent]
-        return replace(self, entries=(*kept, *sent.values()))
+        sent = [Entry(row, None, SUGGESTED, False, total, AWAY, draw=draw) for row, draw in drawn]
+        again = {entry.draw[:2] for entry in sent if entry.draw}
+        kept = [e for e in self.entries if e.status != AWAY or not e.draw or e.draw[:2] not in again]
+        return replace(self, entries=(*kept, *sent))
 
     def is_about(self, entries: Sequence[Entry], table: int) -> bool:
         """Whether a fit with these entries continues this ledger: it has its data, its sheets or most of its labels."""
@@ -134,10 +55,19 @@ class Ledger:
         return 2 * len(_match(entries, labelled)) > min(len(entries), len({entry.row for entry in labelled}))
 
     @classmethod
-    def continued(cls, history: Sequence[Ledger], entries: Sequence[Entry], table: int) -> Ledger:
-        """The ledgers of `history` with one fit's entries. If any random label is new, the fit is one more look."""
-        before = [entry for ledger in history for entry in ledger.entries]
-        matches, entries = _match(entries, before), list(entries)
+    def continued(
+        cls, history: Sequence[Ledger], entries: Sequence[Entry], table: int, ids: Mapping[int, int]
+    ) -> Ledger:
+        """The ledgers of `history` with one fit's entries. If any random label is new, the fit is one more look.
+
+        `ids` has the identity of each row of the fit's sample.
+        """
+        before, entries = relocated([entry for ledger in history for entry in ledger.entries], ids), list(entries)
+        away = {old: entry for old, entry in enumerate(before) if entry.status == AWAY and entry.draw}
+        matches = {new: old for new, old in _match(entries, before).items() if entries[new].stamp or old not in away}
+        pasted = {new: e for new, e in enumerate(entries) if new not in matches and not e.stamp and e.round is None}
+        answered = set(matches.values())
+        matches |= claims(pasted, {old: entry for old, entry in away.items() if old not in answered})
         for new, old in matches.items():
             entries[new] = _with_history(entries[new], before[old])
         # A sheet's label stays on record until that same row of a sheet takes its place.
@@ -148,7 +78,7 @@ class Ledger:
         }
         rest = [entry for at, entry in enumerate(before) if at not in gone]
         rest = [entry._replace(status=KEPT) if entry.status in (USED, DISPUTED) else entry for entry in rest]
-        entries = _with_skips([*rest, *entries])
+        entries = with_skips([*rest, *entries])
 
         random = [entry for entry in entries if entry.status == USED and not entry.picked]
         drawn = sum(entry.round is None for entry in random)
@@ -164,13 +94,16 @@ class Ledger:
         """How the random gold was drawn from data that now has `total` rows, as positions in its sampled `rows`."""
         used = self.having(USED)
         random = _still_random([entry for entry in used if not entry.picked], total, notes)
-        # A skipped row counts with the labels of its own batch, and a batch that has none says nothing.
-        rounds = {entry.draw.batch: entry.round for entry in random if entry.draw}
+        # A label that was dropped from among those of its batch is a skip too, and so is one in dispute.
+        last = {entry.draw.batch: entry for entry in sorted(random, key=lambda e: e.draw or ()) if entry.draw}
+        in_use = {entry.draw for entry in used}
+        kept = [entry for entry in self.having(KEPT) if entry.draw not in in_use]
+        dropped = [e for e in kept if e.draw and e.draw < (last.get(e.draw.batch, e).draw or ())]
         unlabelled = set(rows.tolist()) - {entry.row for entry in used}
         skipped = {
-            entry.row: entry._replace(round=rounds[entry.draw.batch])
-            for entry in (*self.having(SKIPPED), *self.having(DISPUTED))
-            if entry.row in unlabelled and entry.draw and entry.draw.batch in rounds
+            entry.row: entry._replace(round=last[entry.draw.batch].round if entry.draw.batch in last else self.looks)
+            for entry in (*self.having(SKIPPED), *self.having(DISPUTED), *dropped)
+            if entry.row in unlabelled and entry.draw and (entry.draw.batch in last or (last and entry.among == total))
         }
         drawn = sorted([*random, *skipped.values()], key=lambda entry: (entry.round or 1, entry.draw or ()))
         draws = [entry.draw or Draw(0, 0, 1.0, 1.0) for entry in drawn]
@@ -213,30 +146,6 @@ def _with_history(entry: Entry, other: Entry) -> Entry:
         among = other.among if drawn_by_outgrow else entry.among  # a column speaks of the data as it is now
         entry = entry.inheriting(other, picked=entry.picked)._replace(among=among)
     return entry._replace(source=SUGGESTED) if other.source == SUGGESTED and not entry.stamp else entry
-
-
-def _with_skips(entries: list[Entry]) -> list[Entry]:
-    """A batch may be left off anywhere, but a row that has no label before one that has was skipped.
-
-    So were its last rows, if they are no more than those: someone who skips may well skip them too. The user's own
-    sample may meet a few rows of a batch that nobody took up. That is chance, and skips nothing.
-    """
-    batches = defaultdict(list)
-    for at, entry in enumerate(entries):
-        if entry.draw:
-            batches[entry.draw.batch].append((entry.draw.place, at))
-    new = [entry for entry in entries if entry.status == USED and entry.round is None]
-    own, returned = sum(not entry.draw for entry in new), Counter(entry.draw.batch for entry in new if entry.draw)
-    for batch, members in batches.items():
-        labelled = {place for place, at in members if entries[at].status in (USED, DISPUTED)}
-        last, some = max(labelled, default=-1), entries[members[0][1]]
-        is_chance = returned[batch] <= _BY_CHANCE * (own > 0) * (1 + own / some.among * last)
-        blank = [(place, at) for place, at in members if entries[at].status in (BLANK, AWAY) and place not in labelled]
-        before = [at for place, at in blank if place < last]
-        for at in [at for _, at in blank] if len(blank) <= 2 * len(before) else before:
-            if entries[at].status == BLANK or not is_chance:
-                entries[at] = entries[at]._replace(status=SKIPPED)
-    return entries
 
 
 def _match(new: Sequence[Entry], old: Sequence[Entry]) -> dict[int, int]:

@@ -33,9 +33,11 @@ from outgrow.student.space import Space
 from outgrow.student.task import Task
 from outgrow.student.tasks import TASKS
 from outgrow.student.work import Work, find_groups, fit_work
+from outgrow.workflow.choosing import without_strays
 from outgrow.workflow.dataset import FEWEST_ANSWERS, Dataset, draw_sample
+from outgrow.workflow.entries import KEPT, Entry
 from outgrow.workflow.labels import as_columns, resolve
-from outgrow.workflow.ledger import KEPT, Entry, Ledger
+from outgrow.workflow.ledger import Ledger
 from outgrow.workflow.model import Fit, Model, Settings, run_gold_stage
 from outgrow.workflow.seen import Seen
 
@@ -91,8 +93,8 @@ def fit(
     hashes = contents([entry.row for entry in entries])
     entries = [e._replace(id=id_of.get(e.row, 0), content=cells) for e, cells in zip(entries, hashes, strict=True)]
     related = [ledger for ledger in history if ledger.is_about(entries, table)]
-    ledger = Ledger.continued(related, entries, table)
-    gold = Gold(truth[at], ledger.design(work.rows, data.total, notes))
+    ledger = Ledger.continued(related, entries, table, id_of)
+    gold = Gold(truth[at], without_strays(ledger.design(work.rows, data.total, notes), work, backend, notes))
 
     outcome = run_gold_stage(work, gold, codec, settings, backend)
     if settings.classes is not None:  # in a form that can be saved

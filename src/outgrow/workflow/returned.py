@@ -8,7 +8,9 @@ from pathlib import Path, PureWindowsPath
 
 from outgrow.errors import OutgrowError
 from outgrow.io.tables import Table
-from outgrow.workflow.ledger import BLANK, DISPUTED, KEPT, USED, Entry, Ledger
+from outgrow.schema.answers.spelling import key
+from outgrow.workflow.entries import BLANK, DISPUTED, KEPT, USED, Entry
+from outgrow.workflow.ledger import Ledger
 from outgrow.workflow.roles import Roles
 from outgrow.workflow.sheets import misplaced_labels, read_sheet, verify
 
@@ -44,9 +46,7 @@ def gather_sheets(
         if empty:
             notes.append(f"{path} has labels in {len(labelled):,} of its {len(rows):,} rows.")
             notes += misplaced_labels(path, table, gold=roles.truths)
-        same = {
-            where for where in {entry.place for entry in earlier} if _is_same(path, labelled, where, earlier, folder)
-        }
+        same = {where for where in {entry.place for entry in earlier} if _is_same(path, rows, where, earlier, folder)}
         earlier = [entry._replace(place=place) if entry.place in same else entry for entry in earlier]
         emptied = {entry.stamp for entry in earlier if entry.place == place and entry.stamp in empty}
         earlier = [entry for entry in earlier if entry.place != place or entry.stamp not in emptied]
@@ -70,15 +70,19 @@ def gather_sheets(
     return earlier, returned
 
 
-def _is_same(path: Path, labelled: set[str], place: str, earlier: Sequence[Entry], folder: Path) -> bool:
-    """Whether the sheet at `path`, with labels under these stamps, is the one that was at `place`.
+def _is_same(path: Path, rows: Sequence[Entry], place: str, earlier: Sequence[Entry], folder: Path) -> bool:
+    """Whether the sheet at `path`, which has these `rows`, is the one that was at `place`.
 
     If that one has gone, this is it moved or renamed provided that it repeats most of its labels, or has its name and
-    some of its labels and no others.
+    some of its labels and no others. With a label that differs, it may be another person's, and so is not.
     """
     if (folder / place).exists():
         return os.path.samefile(folder / place, path)
-    before = {entry.stamp for entry in earlier if entry.place == place}
-    return 2 * len(before & labelled) > len(before) or (
-        path.name == PureWindowsPath(place).name and set() < labelled <= before
+    before = {entry.stamp: entry.label for entry in earlier if entry.place == place}
+    labels = {entry.stamp: entry.label for entry in rows if entry.label is not None}
+    shared = before.keys() & labels.keys()
+    if any(key(before[stamp] or "") != key(labels[stamp]) for stamp in shared):
+        return False
+    return 2 * len(shared) > len(before) or (
+        path.name == PureWindowsPath(place).name and 0 < len(shared) == len(labels)
     )

@@ -25,7 +25,7 @@ from outgrow.io.readers import WORKBOOKS, read_table
 from outgrow.io.source import Hints, name_key
 from outgrow.io.tables import Table, as_text, is_opaque
 from outgrow.io.workbook import unread_worksheets
-from outgrow.workflow.ledger import BLANK, USED, Draw, Entry
+from outgrow.workflow.entries import BLANK, USED, Draw, Entry
 
 VERSION = 2
 STAMP, ROW, DRAWN, GOLD = "outgrow_sheet", "outgrow_row", "outgrow_drawn", "gold"

@@ -9,9 +9,9 @@ from outgrow.errors import OutgrowError, quote_some
 from outgrow.io.folder import open_folder
 from outgrow.io.written import check_replaceable
 from outgrow.workflow.drawing import Pool, check_fitted
+from outgrow.workflow.entries import AWAY, BLANK
 from outgrow.workflow.formats import write_run
 from outgrow.workflow.journal import read_journal, standing
-from outgrow.workflow.ledger import AWAY, BLANK
 from outgrow.workflow.returned import place_of
 from outgrow.workflow.sheets import check_sheet_name, sheet_rows, write_sheet
 
