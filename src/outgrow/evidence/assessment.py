@@ -50,14 +50,13 @@ def assess(
     *,
     metric: str,
     confidence: float = 0.95,
-    next_focus: float = 1.0,
     folds: np.ndarray | None = None,
     categories: dict[str, np.ndarray] | None = None,
 ) -> Assessment:
     """Judge the "labels" and the "student" among `outputs`, unless the gold failed its `check`.
 
     `alternatives` are other methods' out-of-fold predictions, `folds` (repeats, g) the folds that all of them used, and
-    `categories` columns to slice the teacher's error by. `next_focus` is that of the rows to be labelled next.
+    `categories` columns to slice the teacher's error by.
     """
     decided = {name: output.decided(sample.scale) for name, output in outputs.items()}
     if not check.random:
@@ -87,7 +86,7 @@ def assess(
         name: replace(contest, output=Output(labels, held_out).decided(sample.scale)).gain
         for name, held_out in plain.items()
     }
-    verdicts = _verdicts(contests, teachers, choices, confidence, next_focus)
+    verdicts = _verdicts(contests, teachers, choices, confidence)
     assessment = Assessment(
         {name: replace(verdict, alternatives=gains) for name, verdict in verdicts.items()},
         check.reason,
@@ -139,13 +138,12 @@ def _focused(contest: Contest, weights: np.ndarray) -> Contest:
 
 
 def _verdicts(
-    contests: dict[str, Contest], teachers: list[Baseline], choices: int, confidence: float, next_focus: float = 1.0
+    contests: dict[str, Contest], teachers: list[Baseline], choices: int, confidence: float
 ) -> dict[str, Verdict]:
     verdicts, best = {}, teachers[0]
     for name, contest in contests.items():
         others = [replace(contest, answers=teacher.answers) for teacher in teachers[1:]]
-        focus = next_focus if name == "labels" else None
-        verdict = judge(contest, others, best.answered, choices=choices, confidence=confidence, next_focus=focus)
+        verdict = judge(contest, others, best.answered, choices=choices, confidence=confidence)
         verdicts[name] = replace(verdict, subject=name, baseline=best.name if others else None)
     return verdicts
 

@@ -13,20 +13,12 @@ from outgrow.evidence.sample import Sample
 from outgrow.evidence.verdict import FEWEST_GOLD, SMALLEST_GAIN, USUAL_GOLD, Finding, Verdict
 
 
-def judge(
-    contest: Contest,
-    others: list[Contest],
-    answered: np.ndarray,
-    *,
-    choices: int,
-    confidence: float,
-    next_focus: float | None = None,
-) -> Verdict:
+def judge(contest: Contest, others: list[Contest], answered: np.ndarray, *, choices: int, confidence: float) -> Verdict:
     """The verdict on a contest whose teacher was chosen by gold among `choices`, with the close `others`.
 
     To be better is to beat each of the others too, and to win on the rows (n,) that the teacher `answered` as well as
     on all. The chosen teacher's error on the gold flatters it, so the upper bound has a Bonferroni correction for the
-    choices. If the next draws will favour this output's changes, each is worth `next_focus` uniform ones.
+    choices.
     """
     sample, rows = contest.sample, int(np.count_nonzero(contest.weights))
     alpha = sample.draws.alpha(confidence)
@@ -44,7 +36,7 @@ def judge(
     more, groups = None, _exhausted_groups(sample)
     is_small = rows >= USUAL_GOLD and not contest.unchanged and high < SMALLEST_GAIN * contest.teacher_error
     if outcome == "inconclusive" and not is_small and (groups is None or rows < FEWEST_GOLD):
-        more = _more_labels(on_answered if on_answered and low > 0 else closest, rows, confidence, next_focus)
+        more = _more_labels(on_answered if on_answered and low > 0 else closest, rows, confidence)
     # The teacher's own figures are about all rows, whichever of them the draws favoured.
     everywhere = contest.weights
     if contest.factors is not None:
@@ -79,8 +71,8 @@ def _exhausted_groups(sample: Sample) -> int | None:
     return groups if touched >= 0.9 * groups and len(sample.units) >= 3 * touched else None
 
 
-def _more_labels(contest: Contest, rows: int, confidence: float, next_focus: float | None) -> int | None:
-    """Labels to add until the interval's margin, which shrinks as the root of the information, is under the gain.
+def _more_labels(contest: Contest, rows: int, confidence: float) -> int | None:
+    """Labels to add until the interval's margin, which shrinks as the root of their number, is under the gain.
 
     None if the data has too few rows left for that, or if twice the usual gold has found nothing to change.
     """
@@ -93,9 +85,9 @@ def _more_labels(contest: Contest, rows: int, confidence: float, next_focus: flo
     gain, nearest = bound(contest, -1 if contest.gain >= 0 else 1, alpha, contest.kept)
     margin = abs(gain - nearest) * critical(design.alpha(confidence, max(rows, USUAL_GOLD - rows))) / critical(alpha)
     shortfall = (margin / max(abs(gain), SMALLEST_GAIN * contest.teacher_error, 1e-150)) ** 2
-    more = rows * max(shortfall - 1, 0.25) * (design.focus.mean() / next_focus if next_focus else 1)
+    more = rows * max(shortfall - 1, 0.25)
     if rows < USUAL_GOLD:  # the labels still change too much for the gain to be extrapolated far
-        more = min(more, 2 * USUAL_GOLD - rows)
+        more = min(max(more, USUAL_GOLD - rows), 2 * USUAL_GOLD - rows)
     return min(_rounded(more), left) if more <= left else None
 
 

@@ -109,7 +109,7 @@ class Verdict(Record):
     def advice(self) -> str | None:
         """For an inconclusive verdict: how many more labels would settle it or, for the labels, why to stop."""
         if self.more_labels:
-            return f"about {self.more_labels:,} more label{'s' * (self.more_labels > 1)} should settle it"
+            return f"about {self.more_labels:,} more label{'s' * (self.more_labels > 1)} may settle it"
         if self.outcome != "inconclusive" or self.gold_groups or self.high is None or self.subject != "labels":
             return None
         if self.unchanged:

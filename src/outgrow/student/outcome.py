@@ -117,7 +117,6 @@ class _Trial:
             alternatives,
             metric=self.metric,
             confidence=self.confidence,
-            next_focus=self._next_focus(candidates),
             folds=self.folds,
             categories=work.categories,
         )
@@ -151,13 +150,6 @@ class _Trial:
         )
         staked = staked_share(theirs - ours.mean(axis=0))
         return Candidates(work.rows, stakes * work.weights, doubts * work.weights, sizes, staked)
-
-    def _next_focus(self, candidates: Candidates | None) -> float:
-        """That of the next draw, if the user takes outgrow's rows. Otherwise the next labels are uniform too."""
-        free = ~self.sample.scale.known(self.truth)
-        if candidates is None or not free.any() or not self.sample.draws.suggested.any():
-            return 1.0
-        return float(candidates.only(free).draw(1, np.random.default_rng(0)).focus[0])
 
 
 def _renumbered(assessment: Assessment, rows: np.ndarray) -> Assessment:
