@@ -133,6 +133,7 @@ def _focused(contest: Contest, weights: np.ndarray) -> Contest:
         output=replace(contest.output, everywhere=everywhere),
         weights=weights * factors[sample.gold_rows],
         factors=factors,
+        helped=None if sample.groups is None else np.isin(sample.groups, sample.groups[sample.gold_rows]),
         kept=sample.draws.truncation(sample.rows) if len(sample.teachers) == 1 else np.ones(sample.rows),
     )
 

@@ -32,6 +32,7 @@ class Contest:
 
     factors  the design's part (n,) of the weights, which skipped rows have too; None if all chances were equal
     kept     the part (n,) of each factor that truncation leaves, if the draws favoured this output's changes
+    helped   the rows (n,) that share a group with gold, and so may gain more than any held-out row shows
     """
 
     sample: Sample
@@ -42,6 +43,7 @@ class Contest:
     folds: int = 10
     factors: np.ndarray | None = None
     kept: np.ndarray | None = None
+    helped: np.ndarray | None = None
 
     @property
     def rate(self) -> bool:
@@ -114,6 +116,9 @@ def gain_interval(contest: Contest, below: float, above: float) -> tuple[float, 
         least = max(least, truncated) if truncated > 0 else least
         left, sure = _left_at_stake(contest, contest.kept, sign)
         gain, ends[-sign] = gain * left, sign * (min(least * min(left, 1), sure) if least > 0 else least)
+    if contest.helped is not None and ends[1] > 0:
+        stakes = _stakes(contest, 1)
+        ends[1] = max(ends[1], min(ends[1] + float(np.mean(stakes * contest.helped)), float(stakes.mean())))
     return gain, min(ends[-1], gain), max(ends[1], gain)
 
 
