@@ -78,7 +78,7 @@ def one_run(scenario, model, rows, fresh, rng, rounds, batch):
         better, false = verdict.outcome == "better", ours >= theirs or scenario.name.startswith("no gain")
         missed = verdict.low is not None and not verdict.low <= theirs - ours <= verdict.high
         found |= {f"{subject} missed": missed, f"{subject} better": better, f"{subject} false": better and false}
-        found[f"{subject} ratio"] = ours / theirs
+        found[f"{subject} ratio"] = ours / theirs if theirs else np.nan
     if model.verdict_["labels"].outcome != "unverified" and "skipped" not in scenario.name:
         corpus, (teacher,) = model.assessment_.corpus, model.assessment_.teachers
         figures = np.bincount(rows.truth) / ROWS if len(corpus) > 1 else [rows.truth.mean()]

@@ -168,7 +168,9 @@ def _bound(contest: Contest, side: int, z: float, kept: np.ndarray) -> tuple[flo
     # The adverse unit has the size-biased mean of the stakes and of their weights, which rare large ones raise.
     heavy = (factors * kept)[drawn] / (factors * kept)[drawn].mean()
     staked = heavy * (divide(gains, np.abs(gains).max()) ** 2 + 1e-9)
-    typical = float(divide(stakes @ stakes, stakes.sum()) * (heavy @ staked) / staked.sum())
+    # Favouring this table's extreme rows does not make those of new data lighter.
+    weight = max(float(heavy @ staked / staked.sum()), float(contest.kept is None))
+    typical = float(divide(stakes @ stakes, stakes.sum())) * weight
     # A number's errors may have a long tail that the gold only hints at.
     tail = 0.0 if sample.scale.classes else hidden_skew(deviations)
     margin = likelihood_margin(deviations, typical - gain + tail, z)
