@@ -106,9 +106,10 @@ def fit(
         hints=options.hints(encoding, decimal, dates),
         device=device,
         remote=scheduler is not None,
+        rows=not no_rows,
     )
     with connected(scheduler, [data, embeddings, out], printing.progress):
-        _, summary = reporting.fit_and_report(request, rows=not no_rows)
+        _, summary = reporting.fit_and_report(request)
     if as_json:
         printing.print_json(summary)
     else:

@@ -65,4 +65,4 @@ def refit(folder: Path) -> dict[str, Any]:
     last = read_last_fit(folder)
     last.check_data()
     with chdir(last.directory):
-        return fit_and_report(last.request, rows=last.request.rows, say=lambda step: None)[1]
+        return fit_and_report(last.request, say=lambda step: None)[1]

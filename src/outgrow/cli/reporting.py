@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shlex
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +15,16 @@ from outgrow.workflow.model import Fit
 from outgrow.workflow.request import Request
 
 
-def fit_and_report(request: Request, *, rows: bool = True, say: Say = progress) -> tuple[Fit, dict[str, Any]]:
-    """With `rows`, the report shows the features of some rows as they were typed."""
+def fit_and_report(request: Request, *, say: Say = progress) -> tuple[Fit, dict[str, Any]]:
+    """If the request allows `rows`, the report shows the features of some rows as they were typed."""
 
     def write_report(fit: Fit, table: Table, path: Path) -> None:
         names = list(filter(table.lookup, fit.model.featurizer.used))
         report.write_report(
-            fit, path, data=table.select(names) if names else None, rows=rows, commands=_commands(request)
+            fit, path, data=table.select(names) if names else None, rows=request.rows, commands=_commands(request)
         )
 
-    return run_fit(replace(request, rows=rows), write_report, say)
+    return run_fit(request, write_report, say)
 
 
 def _commands(request: Request) -> report.Commands:

@@ -76,7 +76,8 @@ def conclude(
     stage = GoldStage(weak, work.panel, work.teachers, work.consensus, *known, factors)
     rng = np.random.default_rng([work.seed, 2])
     folds = make_folds(sample.units[: len(verified)], task.outputs + len(names) // 4, rng)
-    trial = _Trial(work, gold.truth, sample, check, folds, metric, confidence)
+    alternatives = {"gold alone": task.predictions(stage.alone(folds[0])[None])}
+    trial = _Trial(work, gold.truth, sample, check, folds, alternatives, metric, confidence)
     first = trial.outcome(stage)
     is_refuted = first.assessment.verdicts["labels"].outcome == "worse"
     return trial.outcome(replace(stage, is_refuted=True)) if is_refuted else first
@@ -91,13 +92,13 @@ class _Trial:
     sample: Sample
     check: GoldCheck
     folds: np.ndarray
+    alternatives: dict[str, np.ndarray]
     metric: str
     confidence: float
 
     def outcome(self, stage: GoldStage) -> Outcome:
         """New rows come one at a time, so their rule is never pooled. The labels' is, if that is the better."""
         work, task, verified = self.work, stage.task, stage.known[: stage.random]
-        alternatives = {"gold alone": task.predictions(stage.alone(self.folds[0])[None])}
         single = replace(stage, items=Items(work.copies)) if stage.items.pools else stage
         final, held_out = for_new_rows, held_out_singly = self._fitted(single)
         if stage.items.pools:
@@ -114,7 +115,7 @@ class _Trial:
             self.sample,
             self.check,
             outputs,
-            alternatives,
+            self.alternatives,
             metric=self.metric,
             confidence=self.confidence,
             folds=self.folds,
