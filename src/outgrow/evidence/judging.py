@@ -33,14 +33,15 @@ def judge(contest: Contest, others: list[Contest], answered: np.ndarray, *, choi
     answered_gain, answered_low, _ = gain_interval(on_answered, alpha, alpha) if on_answered else (gain, low, high)
     is_won = answered_low > 0 and checked >= FEWEST_GOLD
     outcome: Finding = "better" if low > 0 and is_won else "worse" if high < 0 else "inconclusive"
-    more, groups = None, _exhausted_groups(sample)
-    is_small = rows >= USUAL_GOLD and not contest.unchanged and high < SMALLEST_GAIN * contest.teacher_error
-    if outcome == "inconclusive" and not is_small and (groups is None or rows < FEWEST_GOLD):
-        more = _more_labels(on_answered if on_answered and low > 0 else closest, rows, confidence)
     # The teacher's own figures are about all rows, whichever of them the draws favoured.
     everywhere = contest.weights
     if contest.factors is not None:
         everywhere = everywhere * sample.factors[sample.gold_rows] / contest.factors[sample.gold_rows]
+    teacher_error = replace(contest, weights=everywhere).teacher_error
+    more, groups = None, _exhausted_groups(sample)
+    is_small = rows >= USUAL_GOLD and not contest.unchanged and high < SMALLEST_GAIN * teacher_error
+    if outcome == "inconclusive" and not is_small and (groups is None or rows < FEWEST_GOLD):
+        more = _more_labels(on_answered if on_answered and low > 0 else closest, rows, confidence)
     held_out = contest.at_gold[None] if contest.unchanged else contest.output.held_out
     theirs, ours = (sample.scale.kappa(said, sample.truth, everywhere) for said in (contest.at_gold[None], held_out))
     return Verdict(
@@ -53,7 +54,7 @@ def judge(contest: Contest, others: list[Contest], answered: np.ndarray, *, choi
         gold_rows=rows,
         gold_groups=groups,
         look=max(len(sample.draws.seen), 1),
-        teacher_error=replace(contest, weights=everywhere).teacher_error,
+        teacher_error=teacher_error,
         answered_gain=answered_gain if 0 < checked < rows else None,
         more_labels=more,
         unchanged=contest.unchanged,
